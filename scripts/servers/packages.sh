@@ -76,7 +76,8 @@ use_prefix() {
 	[[ -n $prefix ]] || return 0
 	PATH=$prefix/bin:$prefix/usr/sbin:$prefix/usr/bin:$PATH
 	local libraries
-	for libraries in "$prefix"/{usr/,}lib/*-linux-gnu; do
+	# Debian's programs name the last two folders by their absolute paths.
+	for libraries in "$prefix"/{usr/,}lib/*-linux-gnu{,/pulseaudio,/systemd}; do
 		if [[ -d $libraries ]]; then
 			export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 		fi

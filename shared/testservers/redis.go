@@ -41,8 +41,8 @@ func NewRedisPrefix(ctx context.Context) (url, prefix string, remove func() erro
 
 func deleteKeys(ctx context.Context, client *redis.Client, pattern string) error {
 	keys := client.Scan(ctx, 0, pattern, 1000).Iterator()
-	for keys.Next(ctx) {
-		if err := client.Unlink(ctx, keys.Val()).Err(); err != nil {
+	for key := range keys.Vals(ctx) {
+		if err := client.Unlink(ctx, key).Err(); err != nil {
 			return err
 		}
 	}
