@@ -14,7 +14,7 @@ USAGE
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/servers/packages.sh"
 
 lint_tools=(golangci-lint shellcheck)
-test_tools=(promtool kustomize docker-compose supervisord systemd-analyze php chromium)
+test_tools=(gcc promtool kustomize docker-compose supervisord systemd-analyze php chromium)
 golangci_version=2.12.2
 kustomize_version=5.8.1
 launchers=$cache/tools
@@ -69,6 +69,18 @@ provide_chromium() {
 	launcher chromium env "FONTCONFIG_FILE=$prefix/fonts.conf" "$prefix/usr/lib/chromium/chromium"
 }
 
+# The race detector needs a C compiler.
+provide_gcc() {
+	install_packages debian gcc gcc libc6-dev
+	local libraries include flags=()
+	libraries=$(dirname "$(unpacked '/usr/lib/*-linux-gnu/libc_nonshared.a')")
+	if [[ $libraries == "$prefix"/* ]]; then
+		sed -i "s| /usr/lib/| $prefix/usr/lib/|" "$libraries/libc.so"
+		for include in "$prefix"/usr/include{/*-linux-gnu,}; do flags+=(-idirafter "$include"); done
+	fi
+	launcher gcc gcc "-B$prefix/usr/bin" "-B$libraries" "${flags[@]}"
+}
+
 provide() {
 	case $1 in
 	golangci-lint) go_tool "$1" "$golangci_version" github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
@@ -78,8 +90,7 @@ provide() {
 	systemd-analyze) install_packages debian "$1" systemd; launcher "$1" "$1" ;;
 	docker-compose) install_packages debian "$1" docker-compose; python_launcher "$1" ;;
 	supervisord) install_packages debian "$1" supervisor; python_launcher "$1"; python_launcher supervisorctl ;;
-	php) provide_php ;;
-	chromium) provide_chromium ;;
+	gcc | php | chromium) "provide_$1" ;;
 	esac
 }
 

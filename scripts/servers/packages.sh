@@ -61,7 +61,8 @@ install_from_debian() {
 	quietly apt-get -c "$apt/apt.conf" update
 	quietly apt-get -c "$apt/apt.conf" install --yes --download-only --reinstall --no-install-recommends "$@"
 	for package in "$apt"/cache/archives/*.deb; do
-		dpkg -x "$package" "$prefix"
+		# The C library has to match the system's loader, so an update to it is left out.
+		[[ $package == */libc6_* ]] || dpkg -x "$package" "$prefix"
 	done
 	rm -rf "$apt/cache"
 	# Debian's erl script has its own location written into it.
