@@ -1,0 +1,92 @@
+package producer
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/ordertimeout/ordertimeout/shared/timers"
+)
+
+// change locks the timer and saves what edit makes of it, with the history that edit returns.
+//
+// It publishes nothing: a message could arrive before the commit and see the
+// old deadline. The move leaves the timer without an alarm, for a consumer to set.
+func (p *Producer) change(ctx context.Context, move timers.Move, tx *gorm.DB, key string, edit func(*timers.Timer) ([]timers.Entry, error)) error {
+	return p.call(string(move), tx, key, func(store timers.Store) error {
+		timer, err := store.Lock(ctx, key)
+		if err != nil {
+			return err
+		}
+		before := *timer
+		history, err := edit(timer)
+		if err != nil || *timer == before {
+			return err
+		}
+		if err := store.Save(ctx, timer); err != nil {
+			return err
+		}
+		return store.Record(ctx, history...)
+	})
+}
+
+func newDeadline(timer *timers.Timer, what timers.Happening) timers.Entry {
+	return timers.Entry{Key: timer.Key, What: what, Detail: timer.Deadline.Format(time.RFC3339Nano)}
+}
+
+// Reschedule moves the deadline, later or earlier, and an unsent reminder with
+// it. A deadline in the past closes the order at once. It returns [ErrClosing]
+// once the close has begun and [ErrFinished] after it.
+func (p *Producer) Reschedule(ctx context.Context, tx *gorm.DB, key string, deadline time.Time) error {
+	return p.change(ctx, timers.Reschedule, tx, key, func(timer *timers.Timer) ([]timers.Entry, error) {
+		if deadline.Sub(timer.ReadAt).Abs() > timers.MaxDelay {
+			return nil, fmt.Errorf("%w: the deadline %s is more than a year from now", ErrInvalid, deadline.Format(time.RFC3339))
+		}
+		timer.Deadline = deadline.UTC().Add(time.Millisecond - 1).Truncate(time.Millisecond)
+		return []timers.Entry{newDeadline(timer, timers.WasRescheduled)}, timer.Apply(timers.Reschedule)
+	})
+}
+
+// Cancel is the buyer giving up. From the commit on, Pay says [Refund], and a
+// consumer closes the order just as it would at the deadline. Leave the order's
+// own row alone: one that is no longer unpaid is not released.
+//
+// Repeating it changes nothing. If a payment or the deadline won, it returns [ErrFinished].
+func (p *Producer) Cancel(ctx context.Context, tx *gorm.DB, key string) error {
+	return p.change(ctx, timers.Cancel, tx, key, func(timer *timers.Timer) ([]timers.Entry, error) {
+		if timer.Cancelled {
+			return nil, nil
+		}
+		return []timers.Entry{{Key: key, What: timers.WasCancelled}}, timer.Apply(timers.Cancel)
+	})
+}
+
+// Forget stops the timer and releases nothing: the order is the shop's to deal
+// with. Repeating it changes nothing. It returns [ErrClosing] after a Cancel,
+// and [ErrFinished] if a payment or the close won.
+func (p *Producer) Forget(ctx context.Context, tx *gorm.DB, key string) error {
+	return p.change(ctx, timers.Forget, tx, key, func(timer *timers.Timer) ([]timers.Entry, error) {
+		if timer.State == timers.Forgotten {
+			return nil, nil
+		}
+		return nil, timer.Apply(timers.Forget)
+	})
+}
+
+// Reopen gives an order that ordertimeout closed a new deadline. In the same
+// transaction the shop makes the order unpaid and reserves its stock again.
+// Any other order, a reopened one included, gives [ErrNotClosed], so that stock
+// is not reserved twice. Refunds that were recorded stay due.
+func (p *Producer) Reopen(ctx context.Context, tx *gorm.DB, key string, options ...Option) error {
+	return p.change(ctx, timers.Reopen, tx, key, func(timer *timers.Timer) ([]timers.Entry, error) {
+		plan, err := p.plan(options)
+		if err != nil {
+			return nil, err
+		}
+		closing := timer.Ending()
+		timer.Deadline, timer.RemindBefore = timer.ReadAt.Add(plan.Delay).Truncate(time.Millisecond), plan.RemindBefore
+		return []timers.Entry{closing, newDeadline(timer, timers.WasReopened)}, timer.Apply(timers.Reopen)
+	})
+}

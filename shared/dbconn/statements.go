@@ -1,0 +1,68 @@
+// Package dbconn runs statements and transactions on MySQL and MariaDB, and
+// tells apart the ways in which they fail.
+package dbconn
+
+import (
+	"context"
+	"database/sql"
+
+	"gorm.io/gorm"
+)
+
+// Conn is a *sql.DB, *sql.Conn or *sql.Tx.
+type Conn = gorm.ConnPool
+
+// Of returns the connection or transaction beneath db. It goes past GORM's
+// statement cache, which would keep every one of our one-off statements.
+func Of(db *gorm.DB) Conn {
+	switch pool := db.Statement.ConnPool.(type) {
+	case *gorm.PreparedStmtTX:
+		return pool.Tx
+	case *gorm.PreparedStmtDB:
+		return pool.ConnPool
+	default:
+		return pool
+	}
+}
+
+// Exec runs a statement and returns the number of rows that it changed.
+func Exec(ctx context.Context, conn Conn, statement string) (int64, error) {
+	result, err := conn.ExecContext(ctx, statement)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Each runs a query and calls scan on each row.
+func Each(ctx context.Context, conn Conn, query string, scan func(*sql.Rows) error) error {
+	rows, err := conn.QueryContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Column runs a query of one column and returns its values.
+func Column[T string | int64](ctx context.Context, conn Conn, query string) ([]T, error) {
+	var values []T
+	err := Each(ctx, conn, query, func(rows *sql.Rows) error {
+		var value T
+		err := rows.Scan(&value)
+		values = append(values, value)
+		return err
+	})
+	return values, err
+}
+
+// Transaction runs work at READ COMMITTED, where a missing key locks no gap
+// that a checkout might insert into. It commits if work returns nil.
+func Transaction(ctx context.Context, db *gorm.DB, work func(tx *gorm.DB) error) error {
+	return db.Session(&gorm.Session{Context: ctx, NewDB: true}).Transaction(work, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+}

@@ -1,0 +1,45 @@
+// Package outbox holds events from the transaction that causes them until they are delivered.
+package outbox
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"time"
+)
+
+// Type is the kind of an event, and its routing key on the exchange.
+type Type string
+
+// The kinds of event.
+const (
+	Closed       Type = "order.closed"
+	Reminder     Type = "order.reminder"
+	RefundDue    Type = "order.refund_due"
+	PaymentFound Type = "order.payment_found"
+	Parked       Type = "order.parked"
+)
+
+// Types lists every kind of event.
+var Types = []Type{Closed, Reminder, RefundDue, PaymentFound, Parked}
+
+// Event is something that the shop may want to act on, outside any transaction.
+type Event struct {
+	// ID is the same on every delivery and for every receiver.
+	ID        string    `json:"id"`
+	Type      Type      `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Scope     string    `json:"scope,omitempty"`
+	Key       string    `json:"key"`
+	Deadline  time.Time `json:"deadline,omitzero"`
+	PaymentID string    `json:"payment_id,omitempty"`
+	// Reason says why the order was closed or parked, or why a refund is due.
+	Reason  string `json:"reason,omitempty"`
+	Trigger string `json:"trigger,omitempty"`
+	// Order is a JSON object with the columns that the recipe's order.event names.
+	Order json.RawMessage `json:"order,omitempty"`
+}
+
+// New returns an event with a fresh id.
+func New(kind Type, scope, key string, at time.Time) Event {
+	return Event{ID: "evt_" + rand.Text(), Type: kind, Timestamp: at.Truncate(time.Millisecond), Scope: scope, Key: key}
+}

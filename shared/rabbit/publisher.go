@@ -1,0 +1,221 @@
+package rabbit
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/ordertimeout/ordertimeout/shared/timers"
+)
+
+const (
+	// BufferedAlarms is how many alarms wait for a broker that is away.
+	BufferedAlarms = 100_000
+	// Lead is how early the last hop aims to arrive. The consumer waits out the
+	// rest in memory, so the broker's own latency does not make the close late.
+	Lead = 200 * time.Millisecond
+	// fresh is how long an alarm may wait here and still use the timeout's own queue.
+	fresh = 250 * time.Millisecond
+)
+
+// Request is an alarm to publish.
+type Request struct {
+	timers.Alarm
+	Misses uint8
+	// Confirmed, if set, is called once the broker holds the alarm.
+	Confirmed func()
+}
+
+type queued struct {
+	Request
+	since time.Time
+}
+
+// Publisher sets alarms in the wait queues, in the background.
+type Publisher struct {
+	names   Names
+	timeout time.Duration
+	sender  *Sender
+	log     *slog.Logger
+	buffer  chan queued
+	dropped atomic.Int64
+	// unsent counts what the broker has not confirmed.
+	unsent   atomic.Int64
+	flushing chan struct{}
+}
+
+// NewPublisher returns a publisher that is idle until Run. An alarm of exactly
+// timeout gets a queue of its own; timeout may be zero for none.
+func NewPublisher(broker *Broker, names Names, timeout time.Duration, log *slog.Logger) *Publisher {
+	delays := Ladder
+	if timeout > 0 {
+		delays = append([]time.Duration{timeout}, Ladder...)
+	}
+	declare := func(ctx context.Context, s *Session) error { return names.Declare(ctx, s, delays...) }
+	return &Publisher{
+		names: names, timeout: timeout, log: log,
+		sender: &Sender{Broker: broker, Name: "alarms", Declare: declare},
+		buffer: make(chan queued, BufferedAlarms), flushing: make(chan struct{}),
+	}
+}
+
+// Offer never waits. If the buffer is full it drops the alarm, which leaves
+// the order to the sweeper, and returns false.
+func (p *Publisher) Offer(request Request) bool {
+	p.unsent.Add(1)
+	select {
+	case p.buffer <- queued{request, time.Now()}:
+		return true
+	default:
+		p.unsent.Add(-1)
+		p.dropped.Add(1)
+		return false
+	}
+}
+
+// Unsent is the number of alarms that the broker has yet to confirm.
+func (p *Publisher) Unsent() int { return int(p.unsent.Load()) }
+
+// Flush makes Run return once all is sent. Call it once.
+func (p *Publisher) Flush() { close(p.flushing) }
+
+// Run publishes until ctx ends or a Flush completes. It sends what is waiting
+// and never waits for more: one alarm a message when quiet, many under load.
+func (p *Publisher) Run(ctx context.Context) {
+	defer p.sender.Close()
+	pause := Reconnection()
+	var batch []queued
+	for failing := false; ; {
+		var err error
+		if batch, err = p.send(ctx, p.fill(batch)); ctx.Err() != nil {
+			return
+		}
+		if dropped := p.dropped.Swap(0); dropped > 0 {
+			p.log.Warn("the publish buffer is full; the sweeper will close these orders", "dropped", dropped)
+		}
+		if err != nil && !failing {
+			p.log.Warn("cannot publish; trying again until it works", "error", err)
+		} else if err == nil && failing {
+			p.log.Info("publishing again")
+		}
+		var retry <-chan time.Time
+		intake, flushing := p.buffer, p.flushing
+		if failing = err != nil; failing {
+			p.sender.Close() // the next connection declares whatever went missing
+			retry = time.After(pause.NextBackOff())
+		} else {
+			pause.Reset()
+		}
+		if len(batch) > 0 {
+			intake, flushing = nil, nil
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-retry:
+		case alarm := <-intake:
+			batch = append(batch, alarm)
+		case <-flushing:
+			if len(p.buffer) == 0 {
+				return
+			}
+		}
+	}
+}
+
+// Reconnection is the pause between attempts to reach a server.
+func Reconnection() *backoff.ExponentialBackOff {
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.MaxInterval = 100*time.Millisecond, 1500*time.Millisecond
+	return pause
+}
+
+func (p *Publisher) fill(batch []queued) []queued {
+	// Even the longest keys, each to another queue, make fewer than MaxSend messages.
+	const most = 10_000
+	for len(batch) < most && len(p.buffer) > 0 {
+		batch = append(batch, <-p.buffer)
+	}
+	return batch
+}
+
+// send returns the alarms that must be sent again.
+func (p *Publisher) send(ctx context.Context, batch []queued) (again []queued, err error) {
+	// Connecting comes first, as the time that it takes decides the queue.
+	if err := p.sender.Open(ctx); err != nil || len(batch) == 0 {
+		return batch, err
+	}
+	parcels := p.pack(batch)
+	messages := make([]Outgoing, len(parcels))
+	for i, parcel := range parcels {
+		body, err := json.Marshal(parcel.message)
+		if err != nil {
+			return batch, fmt.Errorf("encode message: %w", err)
+		}
+		messages[i] = Outgoing{RoutingKey: parcel.queue, Publishing: amqp.Publishing{ContentType: "application/json", MessageId: rand.Text(), Body: body}}
+	}
+	for i, result := range p.sender.Send(ctx, messages) {
+		if result != nil {
+			again, err = append(again, parcels[i].alarms...), result
+			continue
+		}
+		p.unsent.Add(-int64(len(parcels[i].alarms)))
+		for _, alarm := range parcels[i].alarms {
+			if alarm.Confirmed != nil {
+				alarm.Confirmed()
+			}
+		}
+	}
+	return again, err
+}
+
+type parcel struct {
+	queue   string
+	message Message
+	alarms  []queued
+	bytes   int
+}
+
+func (p *Publisher) pack(batch []queued) []*parcel {
+	type address struct {
+		delay  time.Duration
+		misses uint8
+	}
+	var parcels []*parcel
+	open := map[address]*parcel{}
+	now := time.Now()
+	for _, alarm := range batch {
+		to := address{p.hop(alarm.In, now.Sub(alarm.since)), alarm.Misses}
+		current := open[to]
+		if current == nil || current.bytes >= sentMessageBytes {
+			current = &parcel{queue: p.names.Close(), message: Message{Misses: to.misses}}
+			if to.delay > 0 {
+				current.queue = p.names.Wait(to.delay)
+			}
+			open[to], parcels = current, append(parcels, current)
+		}
+		current.message.Keys = append(current.message.Keys, alarm.Key)
+		current.alarms = append(current.alarms, alarm)
+		current.bytes += len(alarm.Key) + len(`"",`)
+	}
+	return parcels
+}
+
+// hop returns the delay of the queue for an alarm, or zero to go straight to the consumers.
+func (p *Publisher) hop(in, waited time.Duration) time.Duration {
+	if in == p.timeout && waited < fresh {
+		return in
+	}
+	if i := slices.IndexFunc(Ladder, func(rung time.Duration) bool { return rung <= in-waited-Lead }); i >= 0 {
+		return Ladder[i]
+	}
+	return 0
+}

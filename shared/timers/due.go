@@ -1,0 +1,53 @@
+package timers
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
+)
+
+// Due is an entry of the index of looks.
+type Due struct {
+	Alarm
+	LookAt time.Time
+}
+
+// NextDue returns, in order, up to limit timers in the state whose look comes
+// within horizon from now. It starts after an entry of an earlier page, or at
+// the beginning if that is zero, and reads only the index.
+func (s Store) NextDue(ctx context.Context, state State, horizon time.Duration, after Due, limit int) ([]Due, error) {
+	where := s.InScope() + " AND " + InStates([]State{state}) + " AND look_at <= " + sqltext.FromNow(horizon)
+	if !after.LookAt.IsZero() {
+		at := sqltext.Time(after.LookAt)
+		where += " AND (look_at > " + at + " OR look_at = " + at + " AND order_key > " + sqltext.Bytes(after.Key) + ")"
+	}
+	var page []Due
+	query := "SELECT order_key, " + sqltext.Micros("look_at") + ", " + sqltext.Micros("UTC_TIMESTAMP(6)") +
+		" FROM ordertimeout_timers FORCE INDEX (by_look) WHERE " + where + " ORDER BY look_at, order_key LIMIT " + sqltext.Int(limit)
+	err := dbconn.Each(ctx, s.Conn, query, func(rows *sql.Rows) error {
+		var key string
+		var lookAt, now int64
+		err := rows.Scan(&key, &lookAt, &now)
+		page = append(page, Due{Alarm{key, time.Duration(lookAt-now) * time.Microsecond}, sqltext.FromMicros(lookAt)})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read due timers: %w", err)
+	}
+	return page, nil
+}
+
+// Unarmed returns up to limit keys of active timers that have no alarm.
+func (s Store) Unarmed(ctx context.Context, limit int) ([]string, error) {
+	return dbconn.Column[string](ctx, s.Conn, "SELECT order_key FROM ordertimeout_timers FORCE INDEX (by_look) WHERE "+
+		s.InScope()+" AND "+InStates(Active)+" AND look_at IS NULL LIMIT "+sqltext.Int(limit))
+}
+
+// LockUnarmed locks the timers among keys that still have no alarm, passing over busy ones.
+func (s Store) LockUnarmed(ctx context.Context, keys []string) ([]*Timer, error) {
+	return s.selectKeys(ctx, keys, " AND "+InStates(Active)+" AND look_at IS NULL FOR UPDATE SKIP LOCKED")
+}

@@ -1,0 +1,118 @@
+package timers
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
+)
+
+// Happening is the kind of a history entry. A timer that finishes adds one named after its state.
+type Happening string
+
+// The kinds of history entry.
+const (
+	WasScheduled     Happening = "scheduled"
+	WasRescheduled   Happening = "rescheduled"
+	WasReminded      Happening = "reminded"
+	WasCancelled     Happening = "cancelled"
+	WasReopened      Happening = "reopened"
+	WasPutOff        Happening = "put_off"
+	WasFoundPaid     Happening = "payment_found"
+	WasFailed        Happening = "failed"
+	WasParked        Happening = "parked"
+	WasRetried       Happening = "retried"
+	PaymentReceived  Happening = "payment_received"
+	PaymentRejected  Happening = "payment_rejected"
+	RefundWasDue     Happening = "refund_due"
+	RefundWasSettled Happening = "refund_settled"
+)
+
+// Entry is one thing that happened to an order.
+type Entry struct {
+	Key string
+	// At is left zero, when recording, for now.
+	At   time.Time
+	What Happening
+	// Trigger is empty for what the shop or an operator did.
+	Trigger string
+	Detail  string
+}
+
+// Record adds to the history. The common path records nothing: when an order
+// was scheduled, paid and closed is read from the rows that say so anyway.
+func (s Store) Record(ctx context.Context, entries ...Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	rows := make([]string, len(entries))
+	for i, e := range entries {
+		rows[i] = sqltext.Row(sqltext.Bytes(s.Scope), sqltext.Bytes(e.Key), "IFNULL("+sqltext.Time(e.At)+", UTC_TIMESTAMP(3))",
+			sqltext.Bytes(string(e.What)), sqltext.Bytes(e.Trigger), sqltext.Bytes(clip(e.Detail)))
+	}
+	err := s.exec(ctx, "INSERT INTO ordertimeout_history (scope, order_key, happened_at, what, via, detail) VALUES "+strings.Join(rows, ","))
+	if err != nil {
+		return fmt.Errorf("record history: %w", err)
+	}
+	return nil
+}
+
+// Ending is the entry for how a finished timer finished.
+func (t *Timer) Ending() Entry {
+	return Entry{Key: t.Key, At: t.LookAt, What: Happening(t.State), Trigger: t.FinishedBy, Detail: t.Cause}
+}
+
+// History returns all that is known to have happened to an order, oldest first.
+func (s Store) History(ctx context.Context, key string) ([]Entry, error) {
+	var entries []Entry
+	query := "SELECT 0 AS id, " + sqltext.Micros("created_at") + ", " + sqltext.Bytes(string(WasScheduled)) + ", '', '' FROM ordertimeout_timers WHERE " + s.byKey(key) +
+		" UNION ALL SELECT id, " + sqltext.Micros("happened_at") + ", what, via, detail FROM ordertimeout_history WHERE " + s.byKey(key) + " ORDER BY id"
+	err := dbconn.Each(ctx, s.Conn, query, func(rows *sql.Rows) error {
+		entry := Entry{Key: key}
+		var id, at int64
+		err := rows.Scan(&id, &at, &entry.What, &entry.Trigger, &entry.Detail)
+		entry.At = sqltext.FromMicros(at)
+		entries = append(entries, entry)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read history: %w", err)
+	}
+	payments, err := s.Payments(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range payments {
+		entries = append(entries, p.entries()...)
+	}
+	found, err := s.Read(ctx, key)
+	if len(found) == 1 && found[0].State.IsFinished() {
+		ending := found[0].Ending()
+		// A timer is stamped when it is locked, a moment before its payment is.
+		if won := slices.IndexFunc(payments, func(p Payment) bool { return p.Outcome == Accepted }); won >= 0 {
+			ending.At, ending.Detail = payments[won].ReceivedAt, payments[won].ID
+		}
+		entries = append(entries, ending)
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int { return a.At.Compare(b.At) })
+	return entries, err
+}
+
+func (p Payment) entries() []Entry {
+	entries := []Entry{{Key: p.Key, At: p.ReceivedAt, What: PaymentReceived, Detail: p.ID}}
+	if p.Outcome != Refund {
+		return entries
+	}
+	if p.Reason != ReasonRejected {
+		entries = append(entries, Entry{Key: p.Key, At: p.ReceivedAt, What: RefundWasDue, Detail: p.ID})
+	}
+	if !p.SettledAt.IsZero() {
+		entries = append(entries, Entry{Key: p.Key, At: p.SettledAt, What: RefundWasSettled, Detail: p.ID})
+	}
+	return entries
+}

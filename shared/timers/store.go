@@ -1,0 +1,182 @@
+package timers
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
+)
+
+// Store reads and writes the rows of one scope through one connection or transaction.
+type Store struct {
+	Conn  dbconn.Conn
+	Scope string
+}
+
+var timerColumns = strings.Join([]string{
+	"order_key", "state", "cancelled", sqltext.Micros("deadline"), "remind_before_ms", sqltext.Micros("look_at"),
+	"failures", "asks", "cause", "finished_by", "traceparent", sqltext.Micros("UTC_TIMESTAMP(6)"),
+}, ", ")
+
+// InScope is the condition that picks this scope's rows, in any of our tables.
+func (s Store) InScope() string { return "scope = " + sqltext.Bytes(s.Scope) }
+
+func (s Store) byKey(key string) string {
+	return s.InScope() + " AND order_key = " + sqltext.Bytes(key)
+}
+
+func (s Store) byKeys(keys []string) string {
+	return s.InScope() + " AND order_key IN " + sqltext.BytesList(keys)
+}
+
+// InStates is the condition that picks timers in any of the states.
+func InStates(states []State) string {
+	return "state IN " + sqltext.List(states, func(s State) string { return sqltext.Text(string(s)) })
+}
+
+func (s Store) exec(ctx context.Context, statement string) error {
+	_, err := s.Conn.ExecContext(ctx, statement)
+	return err
+}
+
+// Select returns the timers found by what follows "FROM ordertimeout_timers".
+func (s Store) Select(ctx context.Context, rest string) ([]*Timer, error) {
+	var found []*Timer
+	var deadline, remind, lookAt, readAt int64
+	query := sqltext.KeepInLists + "SELECT " + timerColumns + " FROM ordertimeout_timers " + rest
+	err := dbconn.Each(ctx, s.Conn, query, func(rows *sql.Rows) error {
+		t := new(Timer)
+		err := rows.Scan(&t.Key, (*string)(&t.State), &t.Cancelled, &deadline, &remind, &lookAt,
+			&t.Failures, &t.Asks, &t.Cause, &t.FinishedBy, &t.TraceParent, &readAt)
+		t.Deadline, t.LookAt, t.ReadAt = sqltext.FromMicros(deadline), sqltext.FromMicros(lookAt), sqltext.FromMicros(readAt)
+		t.RemindBefore = time.Duration(min(remind, MaxDelay.Milliseconds())) * time.Millisecond
+		found = append(found, t)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read timers: %w", err)
+	}
+	return found, nil
+}
+
+func (s Store) selectKeys(ctx context.Context, keys []string, rest string) ([]*Timer, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	return s.Select(ctx, "FORCE INDEX (PRIMARY) WHERE "+s.byKeys(keys)+rest)
+}
+
+// Read returns the timers that exist among keys, without locking them.
+func (s Store) Read(ctx context.Context, keys ...string) ([]*Timer, error) {
+	return s.selectKeys(ctx, keys, "")
+}
+
+// LockDue locks the active timers among keys that may need work, passing over busy ones.
+func (s Store) LockDue(ctx context.Context, keys []string) ([]*Timer, error) {
+	return s.selectKeys(ctx, keys, " AND (state IN ('closing', 'held') OR state = 'waiting' AND "+
+		"(look_at IS NULL OR look_at <= UTC_TIMESTAMP(6))) FOR UPDATE SKIP LOCKED")
+}
+
+// Lock waits for the key's timer and locks it, or returns [ErrNoTimer].
+//
+// The caller's transaction may be at REPEATABLE READ, where a locking read of
+// a missing key locks a gap against every other checkout, and a plain read may
+// be too old to see the row. So a stand-in row makes sure that there is one.
+func (s Store) Lock(ctx context.Context, key string) (*Timer, error) {
+	const standIn = "stand-in"
+	err := s.exec(ctx, "INSERT INTO ordertimeout_timers (scope, order_key, deadline, state, finished_by) VALUES "+
+		sqltext.Row(sqltext.Bytes(s.Scope), sqltext.Bytes(key), "UTC_TIMESTAMP(3)", "'forgotten'", sqltext.Bytes(standIn))+
+		" ON DUPLICATE KEY UPDATE failures = failures")
+	if err != nil {
+		return nil, fmt.Errorf("lock the timer: %w", err)
+	}
+	found, err := s.selectKeys(ctx, []string{key}, " FOR UPDATE")
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 1 && found[0].FinishedBy != standIn {
+		return found[0], nil
+	}
+	if err := s.exec(ctx, "DELETE FROM ordertimeout_timers WHERE "+s.byKey(key)); err != nil {
+		return nil, fmt.Errorf("lock the timer: %w", err)
+	}
+	return nil, ErrNoTimer
+}
+
+// Plan is what a new timer is to do.
+type Plan struct {
+	Delay, RemindBefore time.Duration
+	// Armed says that the caller sets the alarm itself.
+	Armed       bool
+	TraceParent string
+}
+
+// Insert makes a timer in one statement, and reports whether it is new. If the
+// key has a finished timer it returns [ErrFinished].
+func (s Store) Insert(ctx context.Context, key string, plan Plan) (bool, error) {
+	lookAt := "NULL"
+	if plan.Armed {
+		lookAt = sqltext.FromNow(plan.Delay - plan.RemindBefore)
+	}
+	err := s.exec(ctx, "INSERT INTO ordertimeout_timers (scope, order_key, deadline, remind_before_ms, look_at, traceparent) VALUES "+
+		sqltext.Row(sqltext.Bytes(s.Scope), sqltext.Bytes(key), sqltext.FromNow(plan.Delay),
+			sqltext.Int(plan.RemindBefore.Milliseconds()), lookAt, sqltext.Bytes(plan.TraceParent)))
+	if !dbconn.IsDuplicate(err) {
+		return err == nil, err
+	}
+	found, err := s.selectKeys(ctx, []string{key}, " LOCK IN SHARE MODE")
+	if len(found) == 1 && found[0].State.IsFinished() {
+		return false, fmt.Errorf("%w: it is %s", ErrFinished, found[0].State)
+	}
+	return false, err
+}
+
+// Save writes timers that the transaction has locked.
+func (s Store) Save(ctx context.Context, changed ...*Timer) error {
+	if len(changed) == 0 {
+		return nil
+	}
+	rows := make([]string, len(changed))
+	for i, t := range changed {
+		rows[i] = sqltext.Row(sqltext.Bytes(s.Scope), sqltext.Bytes(t.Key), sqltext.Text(string(t.State)), strconv.FormatBool(t.Cancelled),
+			sqltext.Time(t.Deadline), sqltext.Int(t.RemindBefore.Milliseconds()), sqltext.Time(t.LookAt),
+			sqltext.Int(t.Failures), sqltext.Int(t.Asks), sqltext.Bytes(clip(t.Cause)), sqltext.Bytes(t.FinishedBy))
+	}
+	err := s.exec(ctx, `INSERT INTO ordertimeout_timers
+		(scope, order_key, state, cancelled, deadline, remind_before_ms, look_at, failures, asks, cause, finished_by)
+		VALUES `+strings.Join(rows, ",")+` ON DUPLICATE KEY UPDATE
+		state = VALUES(state), cancelled = VALUES(cancelled), deadline = VALUES(deadline),
+		remind_before_ms = VALUES(remind_before_ms), look_at = VALUES(look_at), failures = VALUES(failures),
+		asks = VALUES(asks), cause = VALUES(cause), finished_by = VALUES(finished_by)`)
+	if err != nil {
+		return fmt.Errorf("save timers: %w", err)
+	}
+	return nil
+}
+
+// Finish makes the same finishing move on many locked timers, faster than Save.
+func (s Store) Finish(ctx context.Context, move Move, keys []string, trigger, cause string) error {
+	rule := Rules[move]
+	changed, err := dbconn.Exec(ctx, s.Conn, sqltext.KeepInLists+"UPDATE ordertimeout_timers FORCE INDEX (PRIMARY) SET state = "+
+		sqltext.Text(string(rule.To))+", look_at = UTC_TIMESTAMP(3), cause = "+sqltext.Bytes(cause)+
+		", finished_by = "+sqltext.Bytes(trigger)+" WHERE "+s.byKeys(keys)+" AND "+InStates(rule.From))
+	if err != nil {
+		return fmt.Errorf("finish timers: %w", err)
+	}
+	if changed != int64(len(keys)) {
+		return fmt.Errorf("finish timers: %d were locked but %d changed", len(keys), changed)
+	}
+	return nil
+}
+
+// Now returns the database's time, which is the only clock that counts.
+func (s Store) Now(ctx context.Context) (time.Time, error) {
+	var now int64
+	err := s.Conn.QueryRowContext(ctx, "SELECT "+sqltext.Micros("UTC_TIMESTAMP(6)")).Scan(&now)
+	return sqltext.FromMicros(now), err
+}
