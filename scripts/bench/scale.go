@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const memoryLimitMiB = 100
+
+func (l *lab) measureScale(ctx context.Context) error {
+	if !l.only.sides.has(ourSide.name) {
+		return nil
+	}
+	t := l.report.addTable("Scale", fmt.Sprintf("The base drain of %s orders beside other timers, which have rows but no messages. "+
+		"The idle figure is the server's handler reads over %s with one consumer and nothing due, measured once; the small case has a thousandth of the timers for it.",
+		count(l.orders), 2*l.window), "Other timers", "Orders a second", "Consumer's peak memory, MiB", "Idle reads a second")
+	c := l.contest(ourSide, base)
+	small, err := l.drainRate(ctx, c)
+	if err != nil {
+		return err
+	}
+	var large drainResult
+	var smallIdle, largeIdle float64
+	err = l.withBacklog(ctx, c, func(b *backlog) error {
+		smallIdle, err = b.shop.idleAmong(ctx, l.waiting/1000)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	t.add("none", small.rates.format(count), small.peakMiB.format(count), decimal(smallIdle))
+	err = l.withBacklog(ctx, c, func(b *backlog) error {
+		if largeIdle, err = b.shop.idleAmong(ctx, l.waiting); err != nil {
+			return err
+		}
+		b.keepTimers = true
+		large, err = b.repeat(ctx, 0, nil)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	t.add(fmt.Sprintf("%s waiting, %s finished", count(l.waiting), count(l.waiting/2)), large.rates.format(count), large.peakMiB.format(count), decimal(largeIdle))
+	l.report.atLeast("Drain at scale, against the small case", 0.8, large.rates.median(), small.rates.median())
+	if peak := large.peakMiB.percentile(100); peak > 0 {
+		l.report.judge("Consumer's peak memory at scale", fmt.Sprintf("under %d MiB", memoryLimitMiB), count(peak)+" MiB", peak < memoryLimitMiB)
+	}
+	l.report.atMost("Idle reads at scale, against the small case", 1.2, largeIdle, smallIdle)
+	return nil
+}
+
+// idleAmong loads timers that need no work, and returns the rows a second that a consumer then reads.
+func (s *shop) idleAmong(ctx context.Context, waiting int) (float64, error) {
+	log.Printf("loading %s waiting and %s finished timers", count(waiting), count(waiting/2))
+	group, loading := errgroup.WithContext(ctx)
+	now := time.Now().UTC()
+	group.Go(func() error { return s.loadTimers(loading, "waiting", firstWaiting, waiting, now.Add(24*time.Hour)) })
+	group.Go(func() error { return s.loadTimers(loading, "closed", firstFinished, waiting/2, now.Add(-48*time.Hour)) })
+	if err := group.Wait(); err != nil {
+		return 0, err
+	}
+	log.Print("watching an idle consumer")
+	if err := s.startOurs(ctx, tuning{}); err != nil {
+		return 0, err
+	}
+	const startUp = time.Second
+	if err := sleep(ctx, startUp); err != nil {
+		return 0, err
+	}
+	watched := 2 * s.lab.window
+	reads, err := counted(s.db.WithContext(ctx), "GLOBAL STATUS LIKE 'Handler_read%'", func() error { return sleep(ctx, watched) })
+	return reads / watched.Seconds(), errors.Join(err, s.stopClosers())
+}
+
+// loadTimers inserts n timers whose deadlines are a millisecond apart.
+func (s *shop) loadTimers(ctx context.Context, state string, first, n int, from time.Time) error {
+	return s.insertRows(ctx, "ordertimeout_timers (order_key, state, deadline, look_at)", n, func(i int) string {
+		at := from.Add(time.Duration(i) * time.Millisecond).Format("2006-01-02 15:04:05.000")
+		return fmt.Sprintf("('%d','%s','%[3]s','%[3]s')", first+i, state, at)
+	})
+}

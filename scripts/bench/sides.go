@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+// scheduler starts an order's timer from its checkout. Only ordertimeout heeds a delay other than the timeout.
+type scheduler func(tx *gorm.DB, key string, delay time.Duration) error
+
+// side is one way of closing orders.
+type side struct {
+	name, title string
+	// sliced says that the side is slow and steady enough to be timed over a slice of its drain.
+	sliced bool
+	// tunings are the settings among which to search for the fastest.
+	tunings []tuning
+
+	// prepare makes what the side needs in an empty shop, if anything.
+	prepare func(*shop, context.Context) error
+	// enqueue makes the whole backlog due, with nothing closing yet. It may return a remark for the report.
+	enqueue func(*shop, context.Context) (string, error)
+	// start sets the closers going.
+	start func(*shop, context.Context, tuning) error
+	// scheduler is nil for a side that has no timers.
+	scheduler func(s *shop, ctx context.Context, timeout time.Duration) (scheduler, error)
+}
+
+// tuning is how hard a peer or the floor works. The zero value stands for a side's defaults.
+type tuning struct{ Workers, Batch int }
+
+func (t tuning) String() string {
+	switch {
+	case t.Batch > 0:
+		return fmt.Sprintf("%d workers, batches of %s", t.Workers, count(t.Batch))
+	case t.Workers > 0:
+		return fmt.Sprintf("%d workers", t.Workers)
+	}
+	return "default settings"
+}
+
+var workerCounts = []tuning{{Workers: 4}, {Workers: 16}, {Workers: 32}, {Workers: 64}, {Workers: maxWorkers}}
+
+var batchings = []tuning{
+	{Workers: 2, Batch: 1000}, {Workers: 4, Batch: 1000},
+	{Workers: 2, Batch: 2500}, {Workers: 4, Batch: 2500},
+	{Workers: 2, Batch: 5000}, {Workers: 3, Batch: 5000},
+}
+
+var (
+	usualSide = &side{
+		name: "usual", title: "usual design", sliced: true, tunings: workerCounts,
+		prepare: (*shop).prepareUsual, enqueue: (*shop).enqueueUsual, start: (*shop).startUsual, scheduler: (*shop).usualScheduler,
+	}
+	asynqSide = &side{
+		name: "asynq", title: "asynq", sliced: true, tunings: workerCounts,
+		prepare: (*shop).prepareAsynq, enqueue: (*shop).enqueueAsynq, start: (*shop).startAsynq, scheduler: (*shop).asynqScheduler,
+	}
+	floorSide = &side{
+		name: "floor", title: "floor (SQL alone)", tunings: batchings,
+		prepare: func(*shop, context.Context) error { return nil },
+		enqueue: func(*shop, context.Context) (string, error) { return "", nil },
+		start:   (*shop).startFloor,
+	}
+	ourSide = &side{
+		name: "ours", title: "ordertimeout", tunings: []tuning{{}},
+		prepare: (*shop).prepareOurs, enqueue: (*shop).enqueueOurs, start: (*shop).startOurs, scheduler: (*shop).ourScheduler,
+	}
+
+	sides = []*side{usualSide, asynqSide, floorSide, ourSide}
+)

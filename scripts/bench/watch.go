@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
+)
+
+const (
+	pollInterval = 10 * time.Millisecond
+	patience     = time.Minute
+)
+
+var errStalled = errors.New("no progress for " + patience.String())
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// await polls left until it returns 0. It gives up when a closer dies or the answer stops changing.
+func (s *shop) await(ctx context.Context, what string, left func() (int, error)) error {
+	last, changed, shown := 0, time.Now(), time.Now()
+	for {
+		n, err := left()
+		if err == nil && n == 0 {
+			return nil
+		}
+		if n != last {
+			last, changed = n, time.Now()
+		} else if time.Since(changed) > patience {
+			err = errStalled
+		}
+		if time.Since(shown) > 5*time.Second {
+			shown = time.Now()
+			log.Printf("  waiting for %s: about %s to go", what, count(n))
+		}
+		if err = errors.Join(err, s.closerFailure(), sleep(ctx, pollInterval)); err != nil {
+			return fmt.Errorf("wait for %s: %w", what, err)
+		}
+	}
+}
+
+// unpaidSpan returns a probe of how many orders lie between the backlog's first unpaid one and its end.
+// Each call goes on from where the last one stopped, so a whole drain costs one pass over the table.
+func (s *shop) unpaidSpan(ctx context.Context) func() (int, error) {
+	next := 0
+	return func() (int, error) {
+		var numbers []int
+		err := s.db.WithContext(ctx).Raw("SELECT RIGHT(id, 9) FROM orders WHERE id BETWEEN ? AND ? AND status = ? ORDER BY id LIMIT 1",
+			s.backlogKey(next), s.backlogKey(s.orders-1), sampleshop.Unpaid).Scan(&numbers).Error
+		if len(numbers) == 0 {
+			return 0, err
+		}
+		next = numbers[0] - s.first
+		return s.orders - next, err
+	}
+}
+
+// resolved counts the orders dealt with so far. Paid ones leave no trace, but lie evenly among the others.
+func (s *shop) resolved(ctx context.Context) (int, error) {
+	var closed int
+	err := s.db.WithContext(ctx).Raw("SELECT COUNT(*) FROM order_log").Scan(&closed).Error
+	if s.shape.paid {
+		closed *= unpaidOneIn
+	}
+	return closed, err
+}
+
+// timeWhole returns the orders a second from started to the last commit.
+func (s *shop) timeWhole(ctx context.Context, started time.Time) (float64, error) {
+	err := s.await(ctx, "the drain", s.unpaidSpan(ctx))
+	if err == nil && s.shape.paid {
+		err = s.await(ctx, "the paid orders' messages", func() (int, error) { return s.lab.depth(s.closeQueue()) })
+	}
+	return float64(s.orders) / time.Since(started).Seconds(), err
+}
+
+// timeSlice returns the orders a second over a slice of the drain. The slice begins once
+// the closer is warm, since a start-up that a whole drain hides would weigh on a slice.
+func (s *shop) timeSlice(ctx context.Context, slice time.Duration) (float64, error) {
+	const warmUp = 200 // orders
+	cold, err := s.resolved(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var warm int
+	var started time.Time
+	err = s.await(ctx, "the closer to warm up", func() (left int, err error) {
+		started = time.Now()
+		warm, err = s.resolved(ctx)
+		return max(0, cold+warmUp-warm), err
+	})
+	if err != nil {
+		return 0, err
+	}
+	unpaid := s.unpaidSpan(ctx)
+	err = s.await(ctx, "the slice", func() (int, error) {
+		if time.Since(started) >= slice {
+			return 0, nil
+		}
+		return unpaid()
+	})
+	if err != nil {
+		return 0, err
+	}
+	elapsed := time.Since(started)
+	done, err := s.resolved(ctx)
+	return float64(done-warm) / elapsed.Seconds(), err
+}
