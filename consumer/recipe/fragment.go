@@ -1,0 +1,170 @@
+package recipe
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The names that a recipe's SQL may use. ordersName is only ever put in by us.
+const (
+	keysName   = "@keys"
+	keyName    = "@key"
+	amountName = "@amount"
+	ordersName = "@orders"
+)
+
+// token is a word, name, literal or sign of SQL.
+type token struct {
+	// text is as written, with a space before it if there was any.
+	text string
+	// word is in lower case and unquoted, for comparing; empty for a string.
+	word   string
+	quoted bool
+	// depth is the number of parentheses around the token.
+	depth int
+}
+
+// fragment is a piece of the shop's SQL, without its comments. It is split into
+// tokens but not parsed: the server does that when the recipe is bound.
+type fragment []token
+
+var tokenPattern = regexp.MustCompile(`(?s)^(?:` +
+	`(\s+|--(?:[ \t][^\n]*|\r?\n|$)|#[^\n]*|/\*.*?\*/)` + // 1: space or comment
+	`|('(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*")` + // 2: string
+	"|(`(?:[^`]|``)*`)" + // 3: quoted identifier
+	`|@{0,2}[0-9A-Za-z_$\x{80}-\x{10FFFF}]+|/\*|.)`)
+
+// lex splits SQL, and refuses whatever could reach outside its place in a
+// larger statement or be taken by MySQL for a variable.
+func lex(sql string, names ...string) (fragment, error) {
+	var f fragment
+	depth, space := 0, ""
+	for sql != "" {
+		match := tokenPattern.FindStringSubmatch(sql)
+		text := match[0]
+		sql = sql[len(text):]
+		t := token{text: space + text, word: strings.ToLower(text)}
+		switch {
+		case strings.HasPrefix(text, "/*!") || strings.HasPrefix(text, "/*M!"):
+			return nil, errors.New("write the SQL out, not inside a /*! comment")
+		case strings.HasPrefix(text, "/*+"):
+			t.word = ""
+		case match[1] != "":
+			space = " "
+			continue
+		case match[2] != "":
+			t.word = ""
+		case match[3] != "":
+			t.word, t.quoted = strings.Trim(t.word, "`"), true
+		case text == "'" || text == `"` || text == "`" || text == "/*":
+			return nil, fmt.Errorf("a %s is never closed", text)
+		case text == "?":
+			return nil, errors.New("? has no value here; use the @names")
+		case text[0] == '@' && !strings.HasPrefix(text, "@@") && !slices.Contains(names, t.word):
+			return nil, unknownName(text, names)
+		case text == ")":
+			if depth--; depth < 0 {
+				return nil, errors.New("a ) has no (")
+			}
+		}
+		t.depth, space = depth, ""
+		if f = append(f, t); text == "(" {
+			depth++
+		}
+	}
+	if depth > 0 {
+		return nil, errors.New("a ( is never closed")
+	}
+	if len(f) > 0 && f[len(f)-1].is(";") {
+		f = f[:len(f)-1]
+	}
+	if f.has(";") {
+		return nil, errors.New("only one statement is allowed; make a step for each")
+	}
+	return f, nil
+}
+
+func unknownName(name string, allowed []string) error {
+	if len(allowed) == 0 {
+		return fmt.Errorf("unknown name %s; no @name can be used here", name)
+	}
+	return fmt.Errorf("unknown name %s; here you can use %s", name, strings.Join(allowed, " or "))
+}
+
+// is reports whether the token is one of the keywords, names or signs.
+func (t token) is(words ...string) bool { return !t.quoted && slices.Contains(words, t.word) }
+
+func (f fragment) has(words ...string) bool {
+	return slices.ContainsFunc(f, func(t token) bool { return t.is(words...) })
+}
+
+// mentions reports whether any of the identifiers occurs.
+func (f fragment) mentions(identifiers ...string) bool {
+	return slices.ContainsFunc(f, func(t token) bool { return slices.Contains(identifiers, t.word) })
+}
+
+// index finds the first of the keywords outside parentheses, or returns len(f).
+func (f fragment) index(words ...string) int {
+	if i := slices.IndexFunc(f, func(t token) bool { return t.depth == 0 && t.is(words...) }); i >= 0 {
+		return i
+	}
+	return len(f)
+}
+
+// split cuts at each separator outside parentheses.
+func (f fragment) split(separator string) []fragment {
+	i := f.index(separator)
+	if i == len(f) {
+		return []fragment{f}
+	}
+	return append([]fragment{f[:i]}, f[i+1:].split(separator)...)
+}
+
+// render is the SQL with each @name replaced by its value. A list's value comes
+// in parentheses, which are dropped if the recipe has written its own.
+func (f fragment) render(values map[string]string) string {
+	var sql strings.Builder
+	for i, t := range f {
+		value, named := values[t.word]
+		switch {
+		case !named || t.quoted:
+			sql.WriteString(t.text)
+		case t.is(keysName) && i > 0 && f[i-1].is("(") && f[i+1].is(")"):
+			sql.WriteString(value[1 : len(value)-1])
+		default:
+			sql.WriteString(" " + value + " ")
+		}
+	}
+	return strings.TrimSpace(sql.String())
+}
+
+// String is the SQL as it was written, without comments.
+func (f fragment) String() string { return f.render(nil) }
+
+// predicate is the condition, in parentheses and never NULL.
+func (f fragment) predicate(values map[string]string) string {
+	return "((" + f.render(values) + ") IS TRUE)"
+}
+
+// shape is the fragment in a form for matching: its words with single spaces
+// between, a column without its table, and the given column as "§".
+func (f fragment) shape(column string) string {
+	var words []string
+	for i, t := range f {
+		switch {
+		case t.is(".") || i+1 < len(f) && f[i+1].is(".") && !isNumber(t.word):
+		case t.word == column:
+			words = append(words, "§")
+		case t.word == "":
+			words = append(words, "''")
+		default:
+			words = append(words, t.word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func isNumber(word string) bool { return word != "" && strings.Trim(word, "0123456789") == "" }

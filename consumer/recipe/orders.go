@@ -1,0 +1,129 @@
+package recipe
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/ordertimeout/ordertimeout/consumer/internal/schema"
+	"github.com/ordertimeout/ordertimeout/consumer/shop"
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
+)
+
+// rowsOf returns the rows of those keys that the key column could hold, and the key of each.
+func (s *Shop) rowsOf(keys []string) ([]shop.Row, map[shop.Row]string) {
+	rows, keyOf := make([]shop.Row, 0, len(keys)), make(map[shop.Row]string, len(keys))
+	for _, key := range keys {
+		if row, err := s.orders.Row(key); err == nil {
+			rows, keyOf[row] = append(rows, row), key
+		}
+	}
+	return rows, keyOf
+}
+
+// Lock implements shop.Shop. A hold counts before anything else, since a
+// payment in progress may have a status of its own and then fall back to unpaid.
+func (s *Shop) Lock(ctx context.Context, tx *gorm.DB, keys []string) (map[string]shop.Status, error) {
+	status := s.unpaid.predicate(nil)
+	if len(s.hold) > 0 {
+		status = "IF(" + s.hold.predicate(nil) + ", 2, " + status + ")"
+	}
+	rows, keyOf := s.rowsOf(keys)
+	found, err := s.orders.TryLock(ctx, dbconn.Of(tx), rows, status)
+	if err != nil {
+		return nil, blame("order", err)
+	}
+	statuses := make(map[string]shop.Status, len(rows))
+	for _, row := range rows {
+		switch order, key := found[row], keyOf[row]; {
+		case order.Busy:
+			statuses[key] = shop.Busy
+		case order.Rows > 1:
+			return nil, errAmbiguousKey
+		case order.Value == "2":
+			statuses[key] = shop.OnHold
+		case order.Value == "1":
+			statuses[key] = shop.Unpaid
+		case order.Rows == 1:
+			statuses[key] = shop.Settled
+		}
+	}
+	return statuses, nil
+}
+
+var errAmbiguousKey = errors.New("order: the key matches more than one row of the order table")
+
+func (s *Shop) closeStatement(where string) string {
+	return sqltext.KeepInLists + "UPDATE " + s.orders.From() + " SET " + s.closing.String() + " WHERE " + where + " AND " + s.unpaid.predicate(nil)
+}
+
+func (s *Shop) closeOrders(ctx context.Context, conn dbconn.Conn, rows []shop.Row) error {
+	where := s.orders.Where(rows)
+	if !s.uniqueKey {
+		matches, err := dbconn.Column[int64](ctx, conn, sqltext.KeepInLists+"SELECT COUNT(*) FROM "+s.orders.From()+" WHERE "+where)
+		if err != nil {
+			return blame("order", err)
+		}
+		if matches[0] != int64(len(rows)) {
+			return errAmbiguousKey
+		}
+	}
+	changed, err := dbconn.Exec(ctx, conn, s.closeStatement(where))
+	if err == nil && changed != int64(len(rows)) {
+		err = fmt.Errorf("it changed %d rows of the %d that were locked", changed, len(rows))
+	}
+	return blame("order.close", err)
+}
+
+func (s *Shop) eventObject() string {
+	var members []string
+	for _, column := range s.order.Event {
+		if column = schema.Unquote(column); column != "" {
+			members = append(members, sqltext.Text(column), sqltext.Name(column))
+		}
+	}
+	if members == nil {
+		return ""
+	}
+	return "JSON_OBJECT(" + strings.Join(members, ",") + ")"
+}
+
+// Describe implements shop.Describer, with the columns of order.event.
+func (s *Shop) Describe(ctx context.Context, tx *gorm.DB, keys []string) (map[string]json.RawMessage, error) {
+	object := s.eventObject()
+	if object == "" {
+		return nil, nil
+	}
+	rows, _ := s.rowsOf(keys)
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	described := make(map[string]json.RawMessage, len(rows))
+	query := sqltext.KeepInLists + "SELECT " + sqltext.Name(schema.Unquote(s.order.Key)) + ", " + object + " FROM " + s.orders.From() + " WHERE " + s.orders.Where(rows)
+	err := dbconn.Each(ctx, dbconn.Of(tx), query, func(result *sql.Rows) error {
+		var key, fields string
+		err := result.Scan(&key, &fields)
+		described[key] = json.RawMessage(fields)
+		return err
+	})
+	return described, blame("order.event", err)
+}
+
+// blame names the part of the recipe that failed. A table or grant that was
+// there when the recipe was bound and is gone now is no order's fault.
+func blame(part string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case dbconn.IsSchemaOrGrant(err):
+		return fmt.Errorf("%w: %s: %w", shop.ErrOutage, part, err)
+	default:
+		return fmt.Errorf("%s: %w", part, err)
+	}
+}

@@ -1,0 +1,61 @@
+// Package shop is what a shop implements to say how its orders close. A recipe
+// is one implementation; a Go shop may write its own.
+package shop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"gorm.io/gorm"
+)
+
+// Status is what the shop's own row says about an order.
+type Status int
+
+// The statuses.
+const (
+	// Gone means that there is no such order. Its timer ends.
+	Gone Status = iota
+	// Unpaid means that the order may be closed.
+	Unpaid
+	// Settled means that the shop has paid or closed it itself. Its timer ends.
+	Settled
+	// OnHold means "not now": the order is looked at again later.
+	OnHold
+	// Busy means that another transaction has the row. It is looked at again at once.
+	Busy
+)
+
+// Shop closes orders in the shop's own tables. Both methods run in one
+// transaction at READ COMMITTED, on several goroutines at a time, and may run
+// again for the same orders after a rollback: they must change nothing outside
+// that transaction.
+//
+// An error or a panic rolls the batch back. It is then split until the order at
+// fault stands alone, to be retried and in the end parked.
+type Shop interface {
+	// Lock locks the rows of these orders and returns the status of each. One
+	// that is left out is Gone, so a row that SKIP LOCKED passed over must be
+	// reported as Busy.
+	Lock(ctx context.Context, tx *gorm.DB, keys []string) (map[string]Status, error)
+	// Close closes the batch's orders, all of which Lock found Unpaid, and gives
+	// back what they hold. It claims the rows that checkouts use before it writes anything.
+	Close(ctx context.Context, batch *Batch) error
+}
+
+// Describer is a Shop that adds to the events of its orders.
+type Describer interface {
+	// Describe returns a JSON object for each of the orders that exists.
+	Describe(ctx context.Context, tx *gorm.DB, keys []string) (map[string]json.RawMessage, error)
+}
+
+// Limiter is a Shop that cannot take batches of every size.
+type Limiter interface {
+	// BatchLimit is the most orders that one transaction may close, or 0 for any number.
+	BatchLimit() int
+}
+
+// ErrOutage, wrapped in a Shop's error, says that no order is at fault. The
+// batch waits and none of its attempts is used up.
+var ErrOutage = errors.New("the shop cannot close any order")
