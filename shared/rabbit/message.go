@@ -18,6 +18,9 @@ const (
 // sentMessageBytes caps the keys of a message that we send, and so the memory of a consumer's prefetch.
 const sentMessageBytes = 8 << 10
 
+// CauseHeader says why a message is in the parked queue.
+const CauseHeader = "x-ordertimeout-cause"
+
 // Message says "look at these keys".
 type Message struct {
 	Keys []string `json:"keys"`

@@ -1,0 +1,4 @@
+package cli
+
+// operatingCommands are for whoever is on call.
+type operatingCommands struct{}

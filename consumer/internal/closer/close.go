@@ -1,0 +1,73 @@
+package closer
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ordertimeout/ordertimeout/consumer/shop"
+	"github.com/ordertimeout/ordertimeout/shared/outbox"
+	"github.com/ordertimeout/ordertimeout/shared/timers"
+)
+
+// turnSize is the size from which batches take turns at the shop's rows, across
+// all replicas. Two such batches would mostly find each other's rows busy.
+const turnSize = 32
+
+// close has the shop close orders that are locked, overdue and unpaid.
+func (p *pass) close(ctx context.Context, closing []*look) error {
+	if len(closing) == 0 {
+		return nil
+	}
+	// The timers go first, so that this is not part of the time for which stock
+	// is held. Those of the few orders that leave the batch are written back.
+	if err := p.finishTimers(ctx, timers.Close, closing, ""); err != nil {
+		return err
+	}
+	batch := shop.NewBatch(p.tx, keysOf(closing))
+	p.holdBegan = time.Now()
+	batch.BeforeClaim = func(ctx context.Context) error {
+		if len(closing) >= turnSize {
+			if err := p.store.TakeTurn(ctx); err != nil {
+				return ownError{err}
+			}
+		}
+		p.holdBegan = time.Now()
+		return nil
+	}
+	if err := p.callShop(func() error { return p.Shop.Close(ctx, batch) }); err != nil {
+		return err
+	}
+	p.report.SkippedRows = batch.Skipped
+	for _, l := range closing {
+		if cause := batch.Left()[l.key]; cause != nil {
+			p.leave(l, cause)
+			continue
+		}
+		p.closed = append(p.closed, l)
+		if l.timer.Cancelled {
+			p.emit(l, outbox.Closed, "cancelled")
+		} else {
+			p.emit(l, outbox.Closed, "timeout")
+		}
+	}
+	p.tally.closed = len(p.closed)
+	return nil
+}
+
+// leave deals with an order that the shop left untouched.
+func (p *pass) leave(l *look, cause error) {
+	var busy shop.BusyError
+	switch {
+	case errors.As(cause, &busy):
+		l.next, l.row = skip, &busy
+		p.tally.busy++
+	case errors.Is(cause, shop.ErrDeferred):
+		l.next = deferred
+		p.tally.deferred++
+	default:
+		p.fail(l, cause)
+		return
+	}
+	p.changed = append(p.changed, l.timer)
+}

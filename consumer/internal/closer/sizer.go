@@ -1,0 +1,83 @@
+package closer
+
+import (
+	"sync"
+	"time"
+
+	"github.com/ordertimeout/ordertimeout/consumer/shop"
+)
+
+const (
+	// MaxBatch is the most orders in one transaction.
+	MaxBatch   = 2500
+	firstBatch = 500
+	// leastBatch keeps a fixed cost, such as a slow disk, from shrinking batches to nothing.
+	leastBatch = 100
+	// patientBatch is small because it holds a row that many checkouts are queueing for.
+	patientBatch = 200
+
+	// A batch is sized to hold the shop's rows for about this long: less when
+	// shoppers have been met lately, as each waits up to one hold for each line of a cart.
+	quietHold    = 50 * time.Millisecond
+	crowdedHold  = 12 * time.Millisecond
+	crowdedSpell = 5 * time.Second
+)
+
+// sizer learns how many orders a batch should take.
+type sizer struct {
+	most int
+
+	mu          sync.Mutex
+	size        int
+	lastCrowded time.Time
+}
+
+func newSizer(s shop.Shop) *sizer {
+	most := MaxBatch
+	if limiter, limits := s.(shop.Limiter); limits && limiter.BatchLimit() > 0 {
+		most = min(most, limiter.BatchLimit())
+	}
+	return &sizer{most: most, size: firstBatch}
+}
+
+func (s *sizer) limit(patient bool) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if patient {
+		return min(s.size, s.most, patientBatch)
+	}
+	return min(s.size, s.most)
+}
+
+// tally is how the orders of a batch fared, and for how long it held the shop's rows.
+type tally struct {
+	closed, busy, deferred int
+	hold                   time.Duration
+}
+
+func (s *sizer) learn(t tally) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.busy > 0 {
+		s.lastCrowded = time.Now()
+	}
+	target := quietHold
+	if time.Since(s.lastCrowded) < crowdedSpell {
+		target = crowdedHold
+	}
+	switch {
+	case t.deferred > t.closed:
+		// Most of the batch was read in vain.
+		s.size = max(2*t.closed, 8)
+	case t.closed >= s.size/2 || t.hold > target && t.closed >= leastBatch:
+		fitting := int(int64(t.closed) * int64(target) / int64(max(t.hold, 1)))
+		s.size = min(max((s.size+fitting)/2, leastBatch), 2*s.size, MaxBatch)
+	}
+}
+
+// shrink follows a batch that ran out of time.
+func (s *sizer) shrink() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.size = max(1, s.size/4)
+}

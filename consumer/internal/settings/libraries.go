@@ -1,0 +1,156 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/ordertimeout/ordertimeout/consumer"
+	"github.com/ordertimeout/ordertimeout/consumer/recipe"
+	"github.com/ordertimeout/ordertimeout/consumer/redistrigger"
+	"github.com/ordertimeout/ordertimeout/consumer/shop"
+	"github.com/ordertimeout/ordertimeout/consumer/webhook"
+	"github.com/ordertimeout/ordertimeout/producer"
+	"github.com/ordertimeout/ordertimeout/shared/outbox"
+	"github.com/ordertimeout/ordertimeout/shared/rabbit"
+	"github.com/ordertimeout/ordertimeout/shared/timers"
+)
+
+// LoadRecipe reads the recipe.
+func (s *Settings) LoadRecipe() (*recipe.Recipe, error) {
+	if s.Recipe == "" {
+		return nil, &Error{"RECIPE", errors.New("it is not set; give the path of the TOML file that says how this shop closes an order")}
+	}
+	loaded, err := recipe.Load(string(s.Recipe))
+	if err != nil {
+		return nil, &Error{"RECIPE", err}
+	}
+	return loaded, nil
+}
+
+// ServedScope is the recipe's scope, or SCOPE where there is no recipe or it names none.
+func (s *Settings) ServedScope() (string, error) {
+	if err := timers.CheckScope(string(s.Scope)); err != nil {
+		return "", &Error{"SCOPE", err}
+	}
+	if s.Recipe == "" {
+		return string(s.Scope), nil
+	}
+	loaded, err := s.LoadRecipe()
+	if err != nil {
+		return "", err
+	}
+	scope := cmp.Or(strings.TrimSpace(loaded.Order.Scope), string(s.Scope))
+	if s.Scope != "" && scope != string(s.Scope) {
+		return "", &Error{"SCOPE", fmt.Errorf("it is %q, but the recipe serves %q", s.Scope, scope)}
+	}
+	return scope, nil
+}
+
+// NewProducer returns the producer for the timers that the binary schedules.
+func (s *Settings) NewProducer(db *gorm.DB, scope string, log *slog.Logger) (*producer.Producer, error) {
+	config := producer.Config{Timeout: s.Timeout.Value, RemindBefore: s.RemindBefore.Value, Scope: scope, Prefix: string(s.Prefix), Logger: log}
+	if err := timers.CheckDelay("the timeout", config.Timeout); err != nil && s.Timeout.Given {
+		return nil, &Error{"TIMEOUT", err}
+	}
+	if config.RemindBefore >= cmp.Or(config.Timeout, producer.DefaultTimeout) {
+		return nil, &Error{"REMIND_BEFORE", errors.New("it must be less than the timeout")}
+	}
+	if _, err := rabbit.NewNames(config.Prefix, scope); err != nil {
+		return nil, &Error{"PREFIX", err}
+	}
+	if s.RedisURL == "" && s.AmqpURL != "" {
+		config.AMQPURL = string(s.AmqpURL)
+		if _, err := rabbit.ParseBroker(config.AMQPURL); err != nil {
+			return nil, &Error{"AMQP_URL", err}
+		}
+	}
+	return producer.New(db, config)
+}
+
+// variables names the setting behind each field of consumer.Config.
+var variables = map[string]string{
+	"AMQPURL": "AMQP_URL", "Prefix": "PREFIX", "Scope": "SCOPE", "SweepInterval": "SWEEP_INTERVAL", "MaxAttempts": "MAX_ATTEMPTS",
+	"RetryDelay": "RETRY_DELAY", "Retention": "RETENTION", "Events.Exchange": "AMQP_EVENTS", "Gateway.Timeout": "GATEWAY_TIMEOUT",
+	"Gateway.Concurrency": "GATEWAY_CONCURRENCY", "Gateway.Patience": "GATEWAY_PATIENCE",
+}
+
+// NewConsumer returns the consumer that the settings describe. report may be nil.
+func (s *Settings) NewConsumer(db *gorm.DB, closing shop.Shop, report func(consumer.Report), log *slog.Logger) (*consumer.Consumer, error) {
+	config := consumer.Config{
+		Shop: closing, Scope: string(s.Scope), AMQPURL: string(s.AmqpURL), Prefix: string(s.Prefix), SweepInterval: s.SweepInterval.Value,
+		MaxAttempts: int(s.MaxAttempts), RetryDelay: s.RetryDelay.Value, Retention: s.Retention.Value, OnReport: report, Logger: log,
+		Gateway: consumer.GatewayConfig{Timeout: s.GatewayTimeout.Value, Concurrency: int(s.GatewayConcurrency), Patience: s.GatewayPatience.Value},
+		Events:  consumer.EventsConfig{Exchange: s.exchangeEvents()},
+	}
+	if s.SweepInterval.Given && s.SweepInterval.Value == 0 {
+		config.SweepInterval = consumer.SweepOff
+	}
+	if err := cmp.Or(s.addRedis(&config), s.addWebhooks(&config)); err != nil {
+		return nil, err
+	}
+	made, err := consumer.New(db, config)
+	if field, is := errors.AsType[*consumer.FieldError](err); is {
+		return nil, &Error{variables[field.Field], field.Err}
+	}
+	return made, err
+}
+
+func (s *Settings) exchangeEvents() []consumer.EventType {
+	var kinds []consumer.EventType
+	for name := range strings.FieldsFuncSeq(strings.ToLower(string(s.AmqpEvents)), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if name == "all" {
+			return outbox.Types
+		}
+		kinds = append(kinds, consumer.EventType("order."+strings.TrimPrefix(name, "order.")))
+	}
+	return kinds
+}
+
+func (s *Settings) addRedis(config *consumer.Config) (err error) {
+	switch {
+	case s.RedisURL == "":
+		return nil
+	case s.AmqpURL != "" && s.AmqpEvents == "":
+		return &Error{"REDIS_URL", errors.New(prefix + "_AMQP_URL is set too; leave only the one that is to be the trigger")}
+	}
+	if config.Trigger, err = redistrigger.New(redistrigger.Config{URL: string(s.RedisURL), KeyExpiry: bool(s.RedisKeyExpiry)}); err != nil {
+		return &Error{"REDIS_URL", err}
+	}
+	return nil
+}
+
+func (s *Settings) addWebhooks(config *consumer.Config) error {
+	client := func(variable string, url Text) (*webhook.Client, error) {
+		made, err := webhook.New(string(url), string(s.WebhookSecret))
+		switch {
+		case errors.Is(err, webhook.ErrSecret):
+			return nil, &Error{"WEBHOOK_SECRET", err}
+		case err != nil:
+			return nil, &Error{variable, err}
+		}
+		return made, nil
+	}
+	if s.GatewayURL != "" {
+		gateway, err := client("GATEWAY_URL", s.GatewayURL)
+		if err != nil {
+			return err
+		}
+		config.Gateway.Gateway = gateway
+	}
+	if s.WebhookURL != "" {
+		receiver, err := client("WEBHOOK_URL", s.WebhookURL)
+		if err != nil {
+			return err
+		}
+		if s.WebhookSecret == "" {
+			return &Error{"WEBHOOK_SECRET", fmt.Errorf("events are always signed, and %w", webhook.ErrSecret)}
+		}
+		config.Events.Handler = receiver.Deliver
+	}
+	return nil
+}

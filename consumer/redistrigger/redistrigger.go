@@ -1,0 +1,181 @@
+// Package redistrigger keeps a consumer's alarms in a Redis sorted set. It is
+// apart from the consumer so that other programs do not link Redis.
+package redistrigger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/ordertimeout/ordertimeout/consumer"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/closer"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/duty"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/trigger"
+	"github.com/ordertimeout/ordertimeout/shared/rabbit"
+	"github.com/ordertimeout/ordertimeout/shared/timers"
+)
+
+const (
+	// poll is how soon an alarm is seen that another replica has set for now.
+	poll = 100 * time.Millisecond
+	// lookAhead claims alarms early; the closer waits out the rest in memory.
+	lookAhead = 2 * poll
+	// lease is how long the keys of a consumer that has died stay claimed.
+	lease      = 5 * time.Second
+	claimLimit = 1000
+)
+
+// Config sets up the trigger.
+type Config struct {
+	// URL is redis://, rediss:// or unix://. Redis 6.2 or later is needed.
+	URL string
+	// KeyExpiry also listens for expired keys, which can only wake the trigger
+	// sooner. The server needs notify-keyspace-events Ex for that.
+	KeyExpiry bool
+}
+
+// change is an alarm to set, a claim to give up, or both.
+type change struct {
+	key     string
+	at      time.Time
+	release bool
+}
+
+type redisTrigger struct {
+	options   *redis.Options
+	keyExpiry bool
+	changes   chan change
+	wake      chan struct{}
+	health    atomic.Pointer[duty.Health]
+	// looking counts the keys that the closer has.
+	looking sync.WaitGroup
+}
+
+// New returns a trigger for consumer.Config. It connects when the consumer runs.
+func New(config Config) (consumer.Trigger, error) {
+	options, err := redis.ParseURL(strings.TrimSpace(config.URL))
+	if err != nil {
+		return nil, errors.New("it is not of the form redis://user:password@host:6379/0, with special characters percent-encoded")
+	}
+	options.ContextTimeoutEnabled = true
+	return &redisTrigger{
+		options: options, keyExpiry: config.KeyExpiry,
+		changes: make(chan change, rabbit.BufferedAlarms), wake: make(chan struct{}, 1),
+	}, nil
+}
+
+func (*redisTrigger) Name() string   { return "redis" }
+func (t *redisTrigger) Pending() int { return len(t.changes) }
+func (t *redisTrigger) Err() error   { return t.health.Load().Err() }
+
+func (t *redisTrigger) Arm(alarm timers.Alarm) {
+	t.offer(change{key: alarm.Key, at: time.Now().Add(alarm.In)})
+}
+
+// offer drops a change if the buffer is full, which leaves it to the lease or the sweeper.
+func (t *redisTrigger) offer(c change) {
+	select {
+	case t.changes <- c:
+	default:
+	}
+}
+
+func (t *redisTrigger) wakeUp() {
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (t *redisTrigger) Run(ctx context.Context, env trigger.Env) error {
+	client := redis.NewClient(t.options)
+	defer client.Close()
+	if err := client.Ping(ctx).Err(); redis.IsAuthError(err) || redis.IsPermissionError(err) {
+		return fmt.Errorf("the Redis server refuses these settings: %w", err)
+	}
+	alarms := newAlarmSet(client, env.Prefix, t.keyExpiry)
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	var duties sync.WaitGroup
+	duties.Go(func() { t.write(writing, alarms, duty.NewHealth("setting alarms in Redis", env.Log)) })
+	if t.keyExpiry {
+		duties.Go(func() { alarms.onExpiry(ctx, t.wakeUp) })
+	}
+	health := duty.NewHealth("redis", env.Log)
+	duty.Repeat(ctx, health, 0, func(ctx context.Context) (bool, error) {
+		full, err := t.claim(ctx, alarms, env.Closer)
+		if t.health.Store(health); err == nil && !full {
+			select {
+			case <-t.wake:
+			case <-time.After(poll):
+			case <-ctx.Done():
+			}
+		}
+		return true, err
+	})
+	t.looking.Wait()
+	stopWriting()
+	duties.Wait()
+	return nil
+}
+
+func (t *redisTrigger) claim(ctx context.Context, alarms *alarmSet, to *closer.Closer) (full bool, err error) {
+	// Claiming more than the closer can start on would only let leases run out.
+	for to.Backlog() > closer.Capacity/2 && ctx.Err() == nil {
+		duty.Sleep(ctx, poll/10)
+	}
+	due, err := alarms.claim(ctx)
+	if err != nil {
+		return false, err
+	}
+	t.looking.Add(len(due))
+	if to.Submit(ctx, &closer.Request{Trigger: t.Name(), Done: t.done}, due) != nil {
+		for _, alarm := range due {
+			t.done(alarm.Key, closer.Result{HandedBack: true})
+		}
+	}
+	return len(due) == claimLimit, nil
+}
+
+func (t *redisTrigger) done(key string, result closer.Result) {
+	defer t.looking.Done()
+	next := change{key: key, release: true}
+	if result.Again > 0 || result.HandedBack {
+		next.at = time.Now().Add(result.Again)
+	}
+	t.offer(next)
+}
+
+// write sends changes as they come, and what is left of them when ctx ends.
+func (t *redisTrigger) write(ctx context.Context, alarms *alarmSet, health *duty.Health) {
+	var batch []change
+	for {
+		if len(batch) == 0 && len(t.changes) == 0 {
+			select {
+			case <-ctx.Done():
+				return
+			case first := <-t.changes:
+				batch = append(batch, first)
+			}
+		}
+		for len(batch) < claimLimit && len(t.changes) > 0 {
+			batch = append(batch, <-t.changes)
+		}
+		soon, err := alarms.apply(context.WithoutCancel(ctx), batch)
+		switch health.Report(err); {
+		case err == nil:
+			if batch = batch[:0]; soon {
+				t.wakeUp()
+			}
+		case ctx.Err() != nil:
+			return
+		default:
+			duty.Sleep(ctx, duty.RetryPause)
+		}
+	}
+}
