@@ -45,15 +45,18 @@ spec:
             - {name: ORDERTIMEOUT_API_TOKEN_FILE, value: /etc/ordertimeout/secrets/api-token}
           ports:
             - {name: http, containerPort: 8470}
+          # /readyz holds back a rollout whose pods cannot reach MySQL or the broker.
           startupProbe:
-            httpGet: {path: /healthz, port: http}
-            periodSeconds: 2
-            failureThreshold: 60
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 720
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
+          # Not /readyz: a broker outage would empty the Service, though the API needs only MySQL.
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /healthz, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
           resources:

@@ -4,7 +4,7 @@ metadata:
   name: ordertimeout
 spec:
   maxUnavailable: 1
-  # A database outage leaves every replica unready, which must not block a node's drain.
+  # Replicas that cannot start, as during an outage, must not block a node's drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
