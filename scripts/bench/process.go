@@ -30,7 +30,7 @@ func playRole(ctx context.Context, encoded string) error {
 	if err := json.Unmarshal([]byte(encoded), &r); err != nil {
 		return fmt.Errorf("read %s: %w", roleVariable, err)
 	}
-	play, known := map[string]func(context.Context, role) error{"usual": consumeOneByOne, "floor": closeInBatches}[r.Name]
+	play, known := map[string]func(context.Context, role) error{"usual": consumeOneByOne, "floor": closeInBatches, "go": consumeWithGoShop}[r.Name]
 	if !known {
 		return fmt.Errorf("%s: no role is named %q", roleVariable, r.Name)
 	}

@@ -64,6 +64,10 @@ func (s *shop) idleAmong(ctx context.Context, waiting int) (float64, error) {
 	if err := group.Wait(); err != nil {
 		return 0, err
 	}
+	// A table that grew over weeks has statistics, and they change the plans.
+	if err := s.db.WithContext(ctx).Exec("ANALYZE TABLE ordertimeout_timers").Error; err != nil {
+		return 0, err
+	}
 	log.Print("watching an idle consumer")
 	if err := s.startOurs(ctx, tuning{}); err != nil {
 		return 0, err

@@ -27,8 +27,8 @@ type workload struct {
 type shape struct {
 	name, title string
 	workload
-	trigger                  trigger
-	ownDeadlines, singleKeys bool
+	trigger                               trigger
+	goInterface, ownDeadlines, singleKeys bool
 	// times is the multiple of the usual design that the drain aims for; 0 leaves the shape out of the drain.
 	times    float64
 	lateness bool
@@ -42,6 +42,7 @@ var shapes = []shape{
 	{name: "paid", title: "80% paid", workload: workload{paid: true}, times: 10},
 	{name: "strings", title: "string keys", workload: workload{stringKeys: true}, times: 10},
 	{name: "consumers", title: "4 consumers", workload: workload{extraConsumers: 3}, times: 10},
+	{name: "go", title: "Go interface", goInterface: true, times: 10},
 	{name: "events", title: "events on", workload: workload{events: true}, times: 10},
 	{name: "deadlines", title: "every deadline different", ownDeadlines: true, times: 10, lateness: true},
 	{name: "single", title: "one key a message", singleKeys: true, times: 10},

@@ -54,7 +54,6 @@ func lockUnpaid(tx *gorm.DB, ids []int64) (unpaid, coupons []int64, err error) {
 	return unpaid, coupons, err
 }
 
-// closeLocked closes unpaid orders. The stock is summed here and written last, in one statement.
 func closeLocked(tx *gorm.DB, unpaid, coupons []int64) error {
 	if len(unpaid) == 0 {
 		return nil
@@ -64,6 +63,11 @@ func closeLocked(tx *gorm.DB, unpaid, coupons []int64) error {
 	if err != nil {
 		return err
 	}
+	return writeClose(tx, orders, coupons, held)
+}
+
+// writeClose closes the orders in a list of ids. Their stock, summed by SKU, goes back last and in one statement.
+func writeClose(tx *gorm.DB, orders string, coupons []int64, held map[int64]int64) error {
 	skus := slices.Sorted(maps.Keys(held))
 	amounts := make([]int64, len(skus))
 	for i, sku := range skus {

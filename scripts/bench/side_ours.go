@@ -53,6 +53,9 @@ func (s *shop) startOurs(ctx context.Context, _ tuning) error {
 	if len(s.closers) > 0 {
 		return s.db.WithContext(ctx).Exec("UPDATE ordertimeout_scopes SET paused_at = NULL").Error
 	}
+	if s.shape.goInterface {
+		return s.spawnRole(ctx, role{Name: "go"})
+	}
 	for range 1 + s.shape.extraConsumers {
 		address, err := freeAddress(ctx)
 		if err != nil {
