@@ -1,4 +1,5 @@
 -- DDL commits as it goes, so every statement here can be repeated after a crash.
+-- A close changes no column's width, since rows that grow split their pages.
 -- Keys are binary: a collation would confuse 'a1', 'A1' and 'A1 '. Times are UTC.
 
 -- +goose NO TRANSACTION
@@ -14,11 +15,11 @@ CREATE TABLE IF NOT EXISTS ordertimeout_timers (
     failures         INT UNSIGNED   NOT NULL DEFAULT 0,
     asks             INT UNSIGNED   NOT NULL DEFAULT 0 COMMENT 'gateway answers that did not allow the close',
     cause            VARBINARY(1000) NOT NULL DEFAULT '',
-    finished_by      VARBINARY(16)  NOT NULL DEFAULT '' COMMENT 'the trigger',
+    finished_by      ENUM('', 'queue', 'sweeper', 'scan', 'redis', 'read', 'stand-in') NOT NULL DEFAULT '' COMMENT 'the trigger',
     traceparent      VARBINARY(55)  NOT NULL DEFAULT '',
     created_at       DATETIME(3)    NOT NULL DEFAULT (UTC_TIMESTAMP(3)),
     PRIMARY KEY (scope, order_key),
-    KEY by_look (scope, state, look_at)
+    KEY by_look (scope, state, look_at, order_key)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS ordertimeout_payments (

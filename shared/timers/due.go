@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
@@ -43,8 +44,13 @@ func (s Store) NextDue(ctx context.Context, state State, horizon time.Duration, 
 
 // Unarmed returns up to limit keys of active timers that have no alarm.
 func (s Store) Unarmed(ctx context.Context, limit int) ([]string, error) {
-	return dbconn.Column[string](ctx, s.Conn, "SELECT order_key FROM ordertimeout_timers FORCE INDEX (by_look) WHERE "+
-		s.InScope()+" AND "+InStates(Active)+" AND look_at IS NULL LIMIT "+sqltext.Int(limit))
+	// With the states in one IN list, MySQL may read every timer of the scope.
+	selects := make([]string, len(Active))
+	for i, state := range Active {
+		selects[i] = "(SELECT order_key FROM ordertimeout_timers FORCE INDEX (by_look) WHERE " +
+			s.InScope() + " AND " + InStates([]State{state}) + " AND look_at IS NULL LIMIT " + sqltext.Int(limit) + ")"
+	}
+	return dbconn.Column[string](ctx, s.Conn, strings.Join(selects, " UNION ALL ")+" LIMIT "+sqltext.Int(limit))
 }
 
 // LockUnarmed locks the timers among keys that still have no alarm, passing over busy ones.

@@ -10,10 +10,6 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
-// turnSize is the size from which batches take turns at the shop's rows, across
-// all replicas. Two such batches would mostly find each other's rows busy.
-const turnSize = 32
-
 // close has the shop close orders that are locked, overdue and unpaid.
 func (p *pass) close(ctx context.Context, closing []*look) error {
 	if len(closing) == 0 {
@@ -27,7 +23,7 @@ func (p *pass) close(ctx context.Context, closing []*look) error {
 	batch := shop.NewBatch(p.tx, keysOf(closing))
 	p.holdBegan = time.Now()
 	batch.BeforeClaim = func(ctx context.Context) error {
-		if len(closing) >= turnSize {
+		if p.tally.hadTurn = p.sizer.needsTurn(len(closing)); p.tally.hadTurn {
 			if err := p.store.TakeTurn(ctx); err != nil {
 				return ownError{err}
 			}

@@ -14,9 +14,8 @@ const (
 	// An order on hold is looked at less often the longer it has been overdue.
 	shortestHold, longestHold = time.Second, 5 * time.Minute
 
-	causeOnHold  = "the shop has the order on hold"
-	causeSettled = "the shop changed the order itself"
-	causeGone    = "the shop has no such order"
+	causeOnHold = "the shop has the order on hold"
+	causeGone   = "the shop has no such order"
 )
 
 // decide asks the shop about the orders whose timers have work to do, deals
@@ -73,7 +72,7 @@ func (p *pass) decide(ctx context.Context, due []*look) (closing []*look, err er
 			}
 		}
 	}
-	if err := p.finishTimers(ctx, timers.End, settled, causeSettled); err != nil {
+	if err := p.finishTimers(ctx, timers.End, settled, ""); err != nil {
 		return nil, err
 	}
 	return closing, p.finishTimers(ctx, timers.End, gone, causeGone)

@@ -9,16 +9,20 @@ import (
 
 const (
 	// MaxBatch is the most orders in one transaction.
-	MaxBatch   = 2500
+	MaxBatch   = 4000
 	firstBatch = 500
 	// leastBatch keeps a fixed cost, such as a slow disk, from shrinking batches to nothing.
 	leastBatch = 100
 	// patientBatch is small because it holds a row that many checkouts are queueing for.
 	patientBatch = 200
+	// From turnSize on, batches take turns at the shop's rows, across all replicas:
+	// two of them would mostly find each other's rows busy. So do the small ones among them.
+	turnSize  = 32
+	turnSpell = 500 * time.Millisecond
 
 	// A batch is sized to hold the shop's rows for about this long: less when
 	// shoppers have been met lately, as each waits up to one hold for each line of a cart.
-	quietHold    = 50 * time.Millisecond
+	quietHold    = 100 * time.Millisecond
 	crowdedHold  = 12 * time.Millisecond
 	crowdedSpell = 5 * time.Second
 )
@@ -30,6 +34,7 @@ type sizer struct {
 	mu          sync.Mutex
 	size        int
 	lastCrowded time.Time
+	lastLarge   time.Time
 }
 
 func newSizer(s shop.Shop) *sizer {
@@ -49,16 +54,27 @@ func (s *sizer) limit(patient bool) int {
 	return min(s.size, s.most)
 }
 
+func (s *sizer) needsTurn(orders int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if orders >= turnSize {
+		s.lastLarge = time.Now()
+	}
+	return time.Since(s.lastLarge) < turnSpell
+}
+
 // tally is how the orders of a batch fared, and for how long it held the shop's rows.
 type tally struct {
 	closed, busy, deferred int
 	hold                   time.Duration
+	// hadTurn means that whatever was busy was not held by another batch.
+	hadTurn bool
 }
 
 func (s *sizer) learn(t tally) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t.busy > 0 {
+	if t.busy > 0 && t.hadTurn {
 		s.lastCrowded = time.Now()
 	}
 	target := quietHold
