@@ -59,7 +59,11 @@ func (s *step) statements(orders []shop.Row) []string {
 	}
 	var statements []string
 	for some := range slices.Chunk(orders, size) {
-		statement := s.query.render(map[string]string{keysName: shop.List(some), keyName: string(some[0])})
+		query := s.query
+		if least, greatest, dense := sqltext.Span(some); dense {
+			query = query.withRange(string(least), string(greatest))
+		}
+		statement := query.render(map[string]string{keysName: shop.List(some), keyName: string(some[0])})
 		statements = append(statements, sqltext.KeepInLists+statement)
 	}
 	return statements

@@ -20,9 +20,9 @@ type Row string
 
 // Table is a table of the shop's and the columns that name its rows.
 type Table struct {
-	schema *schema.Table
-	key    []schema.Column
-	unique bool
+	schema          *schema.Table
+	key             []schema.Column
+	unique, primary bool
 	// from keeps a statement on the key's index: another plan would lock other rows.
 	from, columns string
 }
@@ -48,6 +48,7 @@ func OpenTable(ctx context.Context, db *gorm.DB, name string, key ...string) (*T
 	table.columns, table.unique = strings.Join(names, ","), described.IsUnique(table.key)
 	if index := described.IndexOn(table.key); index != nil {
 		table.from += " FORCE INDEX (" + sqltext.Name(index.Name) + ")"
+		table.primary = index.Name == "PRIMARY"
 	}
 	return table, described.CheckTransactional()
 }
@@ -131,8 +132,13 @@ func (t *Table) read(ctx context.Context, conn dbconn.Conn, rows []Row, expressi
 		return found, nil
 	}
 	values, key := schema.NewValues(len(t.key)+len(expressions)), make([]string, len(t.key))
+	where := t.Where(rows)
+	// Through the primary key, READ COMMITTED lets go at once of the rows that the filter drops.
+	if least, greatest, dense := sqltext.Span(rows); dense && t.primary {
+		where = t.columns + " BETWEEN " + string(least) + " AND " + string(greatest) + " AND " + t.columns + " + 0 IN " + List(rows)
+	}
 	query := sqltext.KeepInLists + "SELECT " + strings.Join(append([]string{t.columns}, expressions...), ",") +
-		" FROM " + t.from + " WHERE " + t.Where(rows) + locking
+		" FROM " + t.from + " WHERE " + where + locking
 	err := dbconn.Each(ctx, conn, query, func(result *sql.Rows) error {
 		if err := values.Read(result); err != nil {
 			return err
@@ -141,7 +147,11 @@ func (t *Table) read(ctx context.Context, conn dbconn.Conn, rows []Row, expressi
 			key[i] = values.Cells[i].Text
 		}
 		row, err := t.Row(key...)
-		found[row] = Found{Rows: found[row].Rows + 1, Value: values.Cells[len(values.Cells)-1].Text}
+		under := Found{Rows: 1, Value: values.Cells[len(values.Cells)-1].Text}
+		if !t.unique {
+			under.Rows += found[row].Rows
+		}
+		found[row] = under
 		return err
 	})
 	if err != nil {

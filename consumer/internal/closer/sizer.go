@@ -9,8 +9,8 @@ import (
 
 const (
 	// MaxBatch is the most orders in one transaction.
-	MaxBatch   = 4000
-	firstBatch = 500
+	MaxBatch   = 5000
+	firstBatch = 200
 	// leastBatch keeps a fixed cost, such as a slow disk, from shrinking batches to nothing.
 	leastBatch = 100
 	// patientBatch is small because it holds a row that many checkouts are queueing for.
@@ -22,7 +22,7 @@ const (
 
 	// A batch is sized to hold the shop's rows for about this long: less when
 	// shoppers have been met lately, as each waits up to one hold for each line of a cart.
-	quietHold    = 100 * time.Millisecond
+	quietHold    = 150 * time.Millisecond
 	crowdedHold  = 12 * time.Millisecond
 	crowdedSpell = 5 * time.Second
 )
@@ -85,9 +85,12 @@ func (s *sizer) learn(t tally) {
 	case t.deferred > t.closed:
 		// Most of the batch was read in vain.
 		s.size = max(2*t.closed, 8)
-	case t.closed >= s.size/2 || t.hold > target && t.closed >= leastBatch:
+	case t.closed >= s.size/4 || t.hold > target && t.closed >= leastBatch:
 		fitting := int(int64(t.closed) * int64(target) / int64(max(t.hold, 1)))
-		s.size = min(max((s.size+fitting)/2, leastBatch), 2*s.size, MaxBatch)
+		if t.hold < 2*target {
+			fitting = (s.size + fitting) / 2
+		}
+		s.size = min(max(fitting, leastBatch), 2*s.size, MaxBatch)
 	}
 }
 
