@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,8 @@ const (
 	// Lead is how early the last hop aims to arrive. The consumer waits out the
 	// rest in memory, so the broker's own latency does not make the close late.
 	Lead = 200 * time.Millisecond
+	// headStart does the same for the timeout's own queue, through the message's TTL.
+	headStart = 30 * time.Millisecond
 	// fresh is how long an alarm may wait here and still use the timeout's own queue.
 	fresh = 250 * time.Millisecond
 )
@@ -161,6 +164,9 @@ func (p *Publisher) send(ctx context.Context, batch []queued) (again []queued, e
 			return batch, fmt.Errorf("encode message: %w", err)
 		}
 		messages[i] = Outgoing{RoutingKey: parcel.queue, Publishing: amqp.Publishing{ContentType: "application/json", MessageId: rand.Text(), Body: body}}
+		if parcel.ttl > 0 {
+			messages[i].Expiration = strconv.FormatInt(parcel.ttl.Milliseconds(), 10)
+		}
 	}
 	for i, result := range p.sender.Send(ctx, messages) {
 		if result != nil {
@@ -178,7 +184,9 @@ func (p *Publisher) send(ctx context.Context, batch []queued) (again []queued, e
 }
 
 type parcel struct {
-	queue   string
+	queue string
+	// ttl, if set, is a little less than the queue's own.
+	ttl     time.Duration
 	message Message
 	alarms  []queued
 	bytes   int
@@ -199,6 +207,9 @@ func (p *Publisher) pack(batch []queued) []*parcel {
 			current = &parcel{queue: p.names.Close(), message: Message{Misses: to.misses}}
 			if to.delay > 0 {
 				current.queue = p.names.Wait(to.delay)
+			}
+			if to.delay > 0 && to.delay == p.timeout {
+				current.ttl = max(to.delay-now.Sub(alarm.since)-headStart, time.Millisecond)
 			}
 			open[to], parcels = current, append(parcels, current)
 		}

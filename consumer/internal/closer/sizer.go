@@ -23,7 +23,7 @@ const (
 	// A batch is sized to hold the shop's rows for about this long: less when
 	// shoppers have been met lately, as each waits up to one hold for each line of a cart.
 	quietHold    = 150 * time.Millisecond
-	crowdedHold  = 12 * time.Millisecond
+	crowdedHold  = 20 * time.Millisecond
 	crowdedSpell = 5 * time.Second
 )
 

@@ -3,9 +3,13 @@ package trigger
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ordertimeout/ordertimeout/shared/rabbit"
 )
+
+// ackSpacing gathers acks, each of which costs a quorum queue a write to disk.
+const ackSpacing = 25 * time.Millisecond
 
 // acker acks in the background, one frame for a whole run of messages where it can.
 type acker struct {
@@ -72,5 +76,6 @@ func (a *acker) run() {
 		for _, tag := range tags[inRun:] {
 			_ = a.session.Ack(tag, false)
 		}
+		time.Sleep(ackSpacing)
 	}
 }
