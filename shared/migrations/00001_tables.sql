@@ -11,6 +11,7 @@ CREATE TABLE IF NOT EXISTS ordertimeout_timers (
     remind_before_ms BIGINT UNSIGNED NOT NULL DEFAULT 0 COMMENT '0 for no reminder, or once it is sent',
     state            ENUM('waiting', 'closing', 'held', 'parked', 'paid', 'closed', 'ended', 'forgotten') NOT NULL DEFAULT 'waiting',
     cancelled        BOOLEAN        NOT NULL DEFAULT FALSE,
+    discovered       BOOLEAN        NOT NULL DEFAULT FALSE COMMENT 'set by discovery, so the first Schedule replaces the deadline',
     look_at          DATETIME(3)    NULL COMMENT 'the next look, NULL until an alarm is set; once parked or finished, the last look',
     failures         INT UNSIGNED   NOT NULL DEFAULT 0,
     asks             INT UNSIGNED   NOT NULL DEFAULT 0 COMMENT 'gateway answers that did not allow the close',
@@ -66,3 +67,26 @@ CREATE TABLE IF NOT EXISTS ordertimeout_turn (
 ) ENGINE = InnoDB COMMENT = 'large batches queue on this row before they lock stock';
 
 INSERT IGNORE INTO ordertimeout_turn (id) VALUES (1);
+
+CREATE TABLE IF NOT EXISTS ordertimeout_discovery (
+    scope       VARBINARY(32)  NOT NULL,
+    shadow      BOOLEAN        NOT NULL,
+    due_from    DATETIME(3)    NOT NULL COMMENT 'an order that fell due before this is left for adopt',
+    mark_column VARBINARY(255) NOT NULL DEFAULT '',
+    mark        VARBINARY(255) NOT NULL DEFAULT '' COMMENT 'no new order has a value up to this in mark_column',
+    passed_at   DATETIME(3)    NOT NULL,
+    PRIMARY KEY (scope, shadow)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
+
+CREATE TABLE IF NOT EXISTS ordertimeout_shadow (
+    scope          VARBINARY(32)  NOT NULL,
+    order_key      VARBINARY(128) NOT NULL,
+    deadline       DATETIME(3)    NOT NULL,
+    look_at        DATETIME(3)    NULL COMMENT 'NULL once the order is no longer unpaid',
+    would_close_at DATETIME(3)    NULL,
+    fate           VARBINARY(16)  NOT NULL DEFAULT 'unpaid',
+    fate_at        DATETIME(3)    NULL,
+    state          VARBINARY(255) NOT NULL DEFAULT '' COMMENT 'the columns of order.unpaid at fate_at',
+    PRIMARY KEY (scope, order_key),
+    KEY by_look (scope, look_at)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
