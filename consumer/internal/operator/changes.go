@@ -1,0 +1,137 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/ordertimeout/ordertimeout/producer"
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
+	"github.com/ordertimeout/ordertimeout/shared/timers"
+)
+
+// retryStep is how many parked orders one transaction sends back.
+const retryStep = 1000
+
+// change makes a change, and returns the order as it is committed.
+func (o *Operator) change(ctx context.Context, key string, work func(tx *gorm.DB) error) (Order, error) {
+	return transact(ctx, o, func(tx *gorm.DB) (Order, error) {
+		if err := work(tx); err != nil {
+			return Order{}, err
+		}
+		return readOrder(ctx, o.storeIn(tx), key)
+	})
+}
+
+// Plan is the timer that Schedule or Reopen sets. What is nil comes from the settings.
+type Plan struct{ After, RemindBefore *time.Duration }
+
+func (p Plan) options() (options []producer.Option) {
+	if p.After != nil {
+		options = append(options, producer.After(*p.After))
+	}
+	if p.RemindBefore != nil {
+		options = append(options, producer.RemindBefore(*p.RemindBefore))
+	}
+	return options
+}
+
+// Schedule is [producer.Producer.Schedule] in a transaction of its own.
+func (o *Operator) Schedule(ctx context.Context, key string, plan Plan) (Order, error) {
+	return o.change(ctx, key, func(tx *gorm.DB) error { return o.producer.Schedule(ctx, tx, key, plan.options()...) })
+}
+
+// Reopen is [producer.Producer.Reopen] in a transaction of its own.
+func (o *Operator) Reopen(ctx context.Context, key string, plan Plan) (Order, error) {
+	return o.change(ctx, key, func(tx *gorm.DB) error { return o.producer.Reopen(ctx, tx, key, plan.options()...) })
+}
+
+// Reschedule moves the deadline to at, or to a time from now on the database's clock. Exactly one must be given.
+func (o *Operator) Reschedule(ctx context.Context, key string, at *time.Time, after *time.Duration) (Order, error) {
+	if (at == nil) == (after == nil) {
+		return Order{}, fmt.Errorf("%w: give either deadline or after", timers.ErrInvalid)
+	}
+	return o.change(ctx, key, func(tx *gorm.DB) error {
+		if at != nil {
+			return o.producer.Reschedule(ctx, tx, key, *at)
+		}
+		now, err := o.storeIn(tx).Now(ctx)
+		if err != nil {
+			return err
+		}
+		return o.producer.Reschedule(ctx, tx, key, now.Add(*after))
+	})
+}
+
+// Cancel is [producer.Producer.Cancel] in a transaction of its own.
+func (o *Operator) Cancel(ctx context.Context, key string) (Order, error) {
+	return o.change(ctx, key, func(tx *gorm.DB) error { return o.producer.Cancel(ctx, tx, key) })
+}
+
+// Forget is [producer.Producer.Forget] in a transaction of its own.
+func (o *Operator) Forget(ctx context.Context, key string) (Order, error) {
+	return o.change(ctx, key, func(tx *gorm.DB) error { return o.producer.Forget(ctx, tx, key) })
+}
+
+// Retry gives a parked order's close a fresh set of attempts.
+func (o *Operator) Retry(ctx context.Context, key string) (Order, error) {
+	if err := timers.CheckKey(key); err != nil {
+		return Order{}, err
+	}
+	defer o.status.expire()
+	return o.change(ctx, key, func(tx *gorm.DB) error {
+		timer, err := o.storeIn(tx).Lock(ctx, key)
+		if err == nil {
+			err = retry(ctx, o.storeIn(tx), timer)
+		}
+		if err != nil {
+			return fmt.Errorf("retry %q: %w", key, err)
+		}
+		return nil
+	})
+}
+
+// RetryAll retries every order that is parked now, and returns how many.
+func (o *Operator) RetryAll(ctx context.Context) (retried int, err error) {
+	defer o.status.expire()
+	began, err := o.store.Now(ctx)
+	if err != nil {
+		return 0, err
+	}
+	// One that is parked again meanwhile is left, or this might never end.
+	parked := o.inState(timers.Parked) + " AND (look_at IS NULL OR look_at <= " + sqltext.Time(began) + ")"
+	for {
+		keys, err := dbconn.Column[string](ctx, o.store.Conn, "SELECT order_key"+fromLooks+parked+" LIMIT "+sqltext.Int(retryStep))
+		if err != nil || len(keys) == 0 {
+			return retried, err
+		}
+		n, err := transact(ctx, o, func(tx *gorm.DB) (int, error) {
+			locked, err := o.storeIn(tx).Select(ctx, "FORCE INDEX (PRIMARY) WHERE "+parked+" AND order_key IN "+sqltext.BytesList(keys)+" FOR UPDATE")
+			if err != nil {
+				return 0, err
+			}
+			return len(locked), retry(ctx, o.storeIn(tx), locked...)
+		})
+		if err != nil {
+			return retried, err
+		}
+		retried += n
+	}
+}
+
+func retry(ctx context.Context, store timers.Store, locked ...*timers.Timer) error {
+	history := make([]timers.Entry, len(locked))
+	for i, timer := range locked {
+		if err := timer.Apply(timers.Retry); err != nil {
+			return err
+		}
+		history[i] = timers.Entry{Key: timer.Key, What: timers.WasRetried}
+	}
+	if err := store.Save(ctx, locked...); err != nil {
+		return err
+	}
+	return store.Record(ctx, history...)
+}
