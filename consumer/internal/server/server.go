@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -17,27 +18,51 @@ const (
 
 // Config is what the server serves.
 type Config struct {
-	Ready   func(context.Context) error
-	Metrics http.Handler
-	Log     *slog.Logger
+	Ready func(context.Context) error
+	// Trusted reports whether a request may be told in full why the process is not ready.
+	Trusted                 func(*http.Request) bool
+	Metrics, API, Dashboard http.Handler
+	Log                     *slog.Logger
+}
+
+func (c Config) handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /", c.Dashboard)
+	mux.Handle("GET /metrics", c.Metrics)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", c.serveReady)
+	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		// The API goes past mux, which would clean its paths, and with them the keys.
+		if strings.HasPrefix(r.URL.Path, "/v1/") {
+			c.API.ServeHTTP(w, r)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	}))
+}
+
+func (c Config) serveReady(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+	defer cancel()
+	err := c.Ready(ctx)
+	if err == nil {
+		fmt.Fprintln(w, "ok")
+		return
+	}
+	// The part that fails comes first. The cause after it may quote an order, an address or an account.
+	reason := err.Error()
+	if part, _, hasCause := strings.Cut(reason, ":"); hasCause && !c.Trusted(r) {
+		reason = part + ": not ready; for the cause, read the log or send the API token"
+	}
+	http.Error(w, reason, http.StatusServiceUnavailable)
 }
 
 // Serve answers on listener until ctx ends, and then lets the requests under way finish.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", config.Metrics)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
-		defer cancel()
-		if err := config.Ready(ctx); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok")
-	})
 	server := &http.Server{
-		Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: config.handler(), MaxHeaderBytes: 32 << 10, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)

@@ -1,0 +1,67 @@
+import { byId, clock, number, show, span } from './view.js';
+
+const height = 150, left = 50, top = 8, bottom = 20;
+
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+// The least round number, with a whole half, that is not below n.
+function ceiling(n) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(n, 2)));
+  return [1, 2, 4, 6, 8, 10].map((step) => step * power).find((round) => round >= Math.max(n, 2));
+}
+
+// Each bar has a tip, and values that are drawn one over another from the same base.
+function draw(id, { label, bars, format, ticks }) {
+  const width = byId(id).clientWidth, base = height - bottom;
+  const most = ceiling(Math.max(...bars.flatMap((bar) => bar.values)));
+  const step = (width - left) / bars.length;
+  const y = (value) => base - (base - top) * value / most;
+  const grid = [0, most / 2, most].flatMap((value) => [
+    shape('line', { x1: left, x2: width, y1: y(value), y2: y(value) }),
+    shape('text', { x: left - 6, y: y(value) + 4, 'text-anchor': 'end' }, format(value)),
+  ]);
+  const axis = ticks.map((text, i) =>
+    shape('text', { x: left + (width - left) * i / 2, y: height - 3, 'text-anchor': ['start', 'middle', 'end'][i] }, text));
+  const columns = bars.map((bar, i) => shape('g', {},
+    shape('title', {}, bar.tip),
+    shape('rect', { class: 'column', x: left + i * step, y: top, width: step, height: base - top }),
+    ...bar.values.map((value, layer) => {
+      const tall = value > 0 ? Math.max(base - y(value), 1.5) : 0;
+      return shape('rect', { class: `bar layer${bar.values.length - layer}`, x: left + i * step, y: base - tall, width: step * 0.8, height: tall, rx: 1 });
+    })));
+  show(byId(id), shape('svg', { viewBox: `0 0 ${width} ${height}`, role: 'img', 'aria-label': label }, ...grid, ...axis, ...columns));
+}
+
+const compact = (n) => n.toLocaleString('en', { notation: 'compact' });
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+
+export function drawActivity({ steps, step_seconds: seconds }) {
+  const ticks = ['10 min ago', '5 min', 'now'];
+  byId('closes-note').textContent = `${number(sum(steps.map((step) => step.closed)))} in 10 min, all replicas`;
+  draw('closes', {
+    label: `Orders closed in each ${seconds} seconds`, format: compact, ticks,
+    bars: steps.map((step) => ({ values: [step.closed], tip: `${clock(step.from)}: ${number(step.closed)} closed in ${seconds} s` })),
+  });
+  const latest = steps.findLast((step) => step.sampled);
+  byId('lateness-note').textContent = latest ? `latest: median ${span(latest.median_late_ms)}, worst ${span(latest.worst_late_ms)}` : 'no closes to measure';
+  draw('lateness', {
+    label: 'Median and worst time from deadline to close', format: span, ticks,
+    bars: steps.map((step) => ({
+      values: [step.worst_late_ms, step.median_late_ms],
+      tip: `${clock(step.from)}: ${step.sampled ? `median ${span(step.median_late_ms)}, worst ${span(step.worst_late_ms)}, of ${step.sampled} closes` : 'no closes'}`,
+    })),
+  });
+}
+
+export function drawUpcoming({ from, due, step_seconds: seconds, by_next_look: byNextLook }) {
+  byId('upcoming-note').textContent = `${number(sum(due))} in the next hour${byNextLook ? ', by deadline or reminder' : ''}`;
+  draw('upcoming', {
+    label: 'Orders that fall due in each minute', format: compact, ticks: ['now', '30 min', 'in 1 h'],
+    bars: due.map((n, i) => ({ values: [n], tip: `${clock(Date.parse(from) + i * seconds * 1000, false)}: ${number(n)} due` })),
+  });
+}
