@@ -3,6 +3,8 @@ TESTFLAGS ?= -race -count=1 -timeout=30m
 ARGS      ?=
 
 SERVERS_RUN := scripts/servers.sh run
+# The demo uses the default queue names only on a broker of its own.
+DEMO_RUN    := $(if $(ORDERTIMEOUT_TEST_AMQP_URL),,DEMO_PREFIX=ordertimeout) $(SERVERS_RUN)
 MODULES     := . $(patsubst %/go.mod,%,$(wildcard scripts/bench/*/go.mod))
 SCRIPTS     := .ci/run $(wildcard scripts/*.sh)
 
@@ -15,10 +17,10 @@ build: ## Build bin/ordertimeout and bin/demoshop
 	go build -o bin/ ./consumer/cmd/ordertimeout ./producer/cmd/demoshop
 
 demo: build ## Place, pay and close orders on private servers, then check the books
-	$(SERVERS_RUN) scripts/demo.sh
+	$(DEMO_RUN) scripts/demo.sh
 
 up: build ## Keep a storefront and the dashboard running until Ctrl-C
-	$(SERVERS_RUN) scripts/up.sh
+	$(DEMO_RUN) scripts/up.sh
 
 test: ## Run the tests on real servers (PKG=./producer TESTFLAGS='-run Pay')
 	scripts/tools.sh test $(SERVERS_RUN) go test $(TESTFLAGS) $(PKG)

@@ -33,7 +33,6 @@ const (
 // Consumer is the closer with its triggers.
 type Consumer struct {
 	config  Config
-	pool    *sql.DB
 	env     trigger.Env
 	trigger Trigger
 	relay   *relay.Relay
@@ -81,7 +80,7 @@ func New(db *gorm.DB, config Config) (*Consumer, error) {
 	if err != nil {
 		return nil, &FieldError{"Prefix", err}
 	}
-	c := &Consumer{config: config, pool: pool, trigger: config.Trigger}
+	c := &Consumer{config: config, trigger: config.Trigger}
 	events := &relay.Writer{Scope: config.Scope, Shop: config.Shop, Log: config.Logger}
 	if config.Events.Handler != nil {
 		events.Receivers = append(events.Receivers, relay.ToHandler(config.Events.Handler, config.Logger))
@@ -101,7 +100,7 @@ func New(db *gorm.DB, config Config) (*Consumer, error) {
 	if c.trigger == nil {
 		c.trigger = new(trigger.Scan)
 	}
-	c.env = trigger.Env{DB: db, Scope: config.Scope, Prefix: names.Scoped(), Log: config.Logger, Closer: closer.New(closer.Config{
+	c.env = trigger.Env{DB: db, Pool: pool, Scope: config.Scope, Prefix: names.Scoped(), Log: config.Logger, Closer: closer.New(closer.Config{
 		DB: db, Shop: config.Shop, Scope: config.Scope, Events: events, Gateway: closer.GatewayConfig(config.Gateway),
 		MaxAttempts: config.MaxAttempts, RetryDelay: config.RetryDelay, Report: config.OnReport, Log: config.Logger,
 	})}
@@ -116,7 +115,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	if c.started.Swap(true) {
 		return errors.New("the consumer has already been run; make a new one")
 	}
-	if err := migrations.Check(ctx, c.pool); err != nil && ctx.Err() == nil {
+	if err := migrations.Check(ctx, c.env.Pool); err != nil && ctx.Err() == nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -140,7 +139,12 @@ func (c *Consumer) Run(ctx context.Context) error {
 	stop()
 	duties.Wait()
 	c.running.Store(false)
-	return err
+	if err != nil && c.config.Trigger != nil {
+		return &FieldError{"Trigger", err}
+	} else if err != nil {
+		return &FieldError{"AMQPURL", err}
+	}
+	return nil
 }
 
 // Ready returns nil if orders are being closed on time, or else what is in the way.
@@ -149,7 +153,7 @@ func (c *Consumer) Ready(ctx context.Context) error {
 		return errors.New("the consumer is not running")
 	}
 	var readOnly bool
-	if err := c.pool.QueryRowContext(ctx, "SELECT @@read_only").Scan(&readOnly); err != nil {
+	if err := c.env.Pool.QueryRowContext(ctx, "SELECT @@read_only").Scan(&readOnly); err != nil {
 		return fmt.Errorf("MySQL: %w", err)
 	}
 	if readOnly {

@@ -53,6 +53,16 @@ func (s triggered) awaitClosed(keys ...string) {
 	}
 }
 
+// placeAgain is what a shop does beside Reopen: the order is unpaid and holds its stock once more.
+func placeAgain(tx *gorm.DB, key string) error {
+	for _, rows := range []string{"orders WHERE id", "order_items WHERE order_id", "order_log WHERE order_id"} {
+		if err := tx.Exec("DELETE FROM "+rows+" = ?", key).Error; err != nil {
+			return err
+		}
+	}
+	return sampleshop.Place(tx, shoptest.Cart(key))
+}
+
 // conformance is what every trigger must do.
 var conformance = map[string]func(*testing.T, triggered){
 	"closes unpaid orders and leaves paid ones": func(t *testing.T, s triggered) {
@@ -97,8 +107,7 @@ var conformance = map[string]func(*testing.T, triggered){
 		s.CheckBooks(3)
 
 		s.InTx(func(tx *gorm.DB) error {
-			tx.Exec("DELETE FROM orders WHERE id = 1").Exec("DELETE FROM order_items WHERE order_id = 1").Exec("DELETE FROM order_log WHERE order_id = 1")
-			s.Must(sampleshop.Place(tx, shoptest.Cart("1")))
+			s.Must(placeAgain(tx, "1"))
 			return s.Producer.Reopen(ctx, tx, "1")
 		})
 		s.awaitClosed("1")

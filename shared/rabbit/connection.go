@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	dialTimeout = 3 * time.Second
+	// dialTimeout outlasts the 3 s for which RabbitMQ is silent before it drops a wrong password.
+	dialTimeout = 4500 * time.Millisecond
 	heartbeat   = 4 * time.Second
 	// answerTimeout bounds a declaration or a confirm, and allows for an election in a cluster.
 	answerTimeout = 8 * time.Second
@@ -118,6 +119,5 @@ func IsRefusal(err error) bool {
 	if !errors.As(err, &refusal) {
 		return false
 	}
-	// The library makes up a 403 for a connection that ends during the handshake.
-	return refusal.Code == amqp.PreconditionFailed || refusal.Code == amqp.NotAllowed || refusal.Code == amqp.AccessRefused && refusal.Server
+	return refusal.Code == amqp.PreconditionFailed || refusal.Code == amqp.NotAllowed || refusal.Code == amqp.AccessRefused
 }

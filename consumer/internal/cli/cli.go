@@ -66,7 +66,7 @@ func Main(ctx context.Context, args []string, terminal Terminal) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintf(terminal.Err, "ordertimeout: %v\n", err)
+	fmt.Fprintf(terminal.Err, "ordertimeout: %v\n", settings.Named(err))
 	if coded, is := errors.AsType[exitError](err); is {
 		return coded.status
 	}

@@ -74,7 +74,7 @@ func (s *Settings) NewProducer(db *gorm.DB, scope string, log *slog.Logger) (*pr
 
 // variables names the setting behind each field of consumer.Config.
 var variables = map[string]string{
-	"AMQPURL": "AMQP_URL", "Prefix": "PREFIX", "Scope": "SCOPE", "SweepInterval": "SWEEP_INTERVAL", "MaxAttempts": "MAX_ATTEMPTS",
+	"AMQPURL": "AMQP_URL", "Trigger": "REDIS_URL", "Prefix": "PREFIX", "Scope": "SCOPE", "SweepInterval": "SWEEP_INTERVAL", "MaxAttempts": "MAX_ATTEMPTS",
 	"RetryDelay": "RETRY_DELAY", "Retention": "RETENTION", "Events.Exchange": "AMQP_EVENTS", "Gateway.Timeout": "GATEWAY_TIMEOUT",
 	"Gateway.Concurrency": "GATEWAY_CONCURRENCY", "Gateway.Patience": "GATEWAY_PATIENCE",
 }
@@ -94,10 +94,15 @@ func (s *Settings) NewConsumer(db *gorm.DB, closing shop.Shop, report func(consu
 		return nil, err
 	}
 	made, err := consumer.New(db, config)
+	return made, Named(err)
+}
+
+// Named returns an error about a field of consumer.Config as one about its variable, and any other as it is.
+func Named(err error) error {
 	if field, is := errors.AsType[*consumer.FieldError](err); is {
-		return nil, &Error{variables[field.Field], field.Err}
+		return &Error{variables[field.Field], field.Err}
 	}
-	return made, err
+	return err
 }
 
 func (s *Settings) exchangeEvents() []consumer.EventType {

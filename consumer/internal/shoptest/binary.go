@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
@@ -64,11 +65,13 @@ func (s *Shop) Command(settings []string, args ...string) *exec.Cmd {
 func (s *Shop) CLI(settings []string, args ...string) (output string, status int) {
 	s.T.Helper()
 	command := s.Command(settings, args...)
-	combined, err := command.CombinedOutput()
-	if command.ProcessState == nil {
-		s.Must(err)
-	}
-	return string(combined), command.ProcessState.ExitCode()
+	var combined bytes.Buffer
+	command.Stdout, command.Stderr = &combined, &combined
+	s.Must(command.Start())
+	// A command that should have refused to run would otherwise never end.
+	defer time.AfterFunc(time.Minute, func() { _ = command.Process.Kill() }).Stop()
+	_ = command.Wait()
+	return combined.String(), command.ProcessState.ExitCode()
 }
 
 // Process is `ordertimeout run`.

@@ -38,10 +38,6 @@ func (s *Scan) Err() error { return s.health.Load().Err() }
 
 // Run implements Trigger.
 func (s *Scan) Run(ctx context.Context, env Env) error {
-	pool, err := env.DB.DB()
-	if err != nil {
-		return err
-	}
 	health := duty.NewHealth("scan", env.Log)
 	s.health.Store(health)
 	scanner := newScanner(env, s.Name(), s.Arm)
@@ -63,7 +59,7 @@ func (s *Scan) Run(ctx context.Context, env Env) error {
 		return nil
 	}
 	duty.Repeat(ctx, health, 0, func(ctx context.Context) (bool, error) {
-		_, err := dbconn.WithNamedLock(ctx, pool, "ordertimeout.scan."+env.Scope, time.Second, lead)
+		_, err := dbconn.WithNamedLock(ctx, env.Pool, "ordertimeout.scan."+env.Scope, time.Second, lead)
 		return true, err
 	})
 	return nil

@@ -3,6 +3,7 @@ package trigger
 
 import (
 	"context"
+	"database/sql"
 	"log/slog"
 
 	"gorm.io/gorm"
@@ -15,6 +16,7 @@ import (
 // Env is what a trigger works with.
 type Env struct {
 	DB    *gorm.DB
+	Pool  *sql.DB
 	Scope string
 	// Prefix starts the names of whatever the trigger keeps elsewhere. It includes the scope.
 	Prefix string

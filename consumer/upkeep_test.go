@@ -1,0 +1,84 @@
+package consumer_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"gorm.io/gorm"
+
+	"github.com/ordertimeout/ordertimeout/consumer"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/shoptest"
+	"github.com/ordertimeout/ordertimeout/producer"
+	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
+	"github.com/ordertimeout/ordertimeout/shared/testservers"
+)
+
+func TestSweepersOnEveryReplicaCloseWhatTheQueueMissed(t *testing.T) {
+	t.Parallel()
+	// The messages go to queues that no consumer reads.
+	s := shoptest.New(t).UseBroker(brief)
+	keys := shoptest.Keys(1, 1500)
+	s.Checkout(keys)
+	s.Checkout([]string{"9999"}, producer.After(time.Hour))
+	s.AMQPURL, s.Prefix = testservers.RabbitMQ(t)
+	for range 3 {
+		s.Start(consumer.Config{SweepInterval: 100 * time.Millisecond})
+	}
+	triggered{Shop: s, name: "sweeper"}.awaitClosed(keys...)
+	s.CheckBooks(len(keys))
+}
+
+func TestPruningKeepsWhatIsOpenRecentOrOwed(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	s.Checkout(shoptest.Keys(1, 1200), producer.After(time.Hour))
+	s.Pay("1", "won", producer.Accepted)
+	s.Pay("1", "owed", producer.Refund)
+	s.Pay("1", "repaid", producer.Refund)
+	s.InTx(func(tx *gorm.DB) error {
+		return errors.Join(s.Producer.SettleRefund(t.Context(), tx, "1", "repaid"), s.Producer.Cancel(t.Context(), tx, "5"))
+	})
+	s.Exec("UPDATE ordertimeout_timers SET state = 'closed' WHERE CAST(order_key AS UNSIGNED) > 4")
+	s.Exec("UPDATE ordertimeout_timers SET state = 'parked' WHERE order_key = '2'")
+	s.Exec("UPDATE ordertimeout_timers SET look_at = UTC_TIMESTAMP() - INTERVAL 31 DAY WHERE state <> 'waiting'")
+	s.Exec("UPDATE ordertimeout_payments SET received_at = received_at - INTERVAL 31 DAY, settled_at = settled_at - INTERVAL 31 DAY")
+	s.Exec("UPDATE ordertimeout_events SET next_at = next_at - INTERVAL 31 DAY")
+	s.Pay("3", "recent", producer.Accepted)
+
+	s.Start(consumer.Config{})
+	left := func() (all string) {
+		s.Must(s.DB.Raw(`SELECT CONCAT((SELECT GROUP_CONCAT(order_key ORDER BY order_key) FROM ordertimeout_timers), ' ',
+			(SELECT GROUP_CONCAT(payment_id ORDER BY payment_id) FROM ordertimeout_payments), ' ',
+			(SELECT COUNT(*) FROM ordertimeout_history) + (SELECT COUNT(*) FROM ordertimeout_events))`).Scan(&all).Error)
+		return all
+	}
+	testservers.Eventually(t, "the old rows to go", func() bool { return left() == "2,3,4 owed,recent 0" })
+	s.Pay("1", "owed", producer.Refund)
+}
+
+func TestMigrationsRunTogetherAndTouchOnlyOurTables(t *testing.T) {
+	t.Parallel()
+	db, _ := testservers.MySQL(t)
+	s := &shoptest.Shop{T: t, DB: db}
+	s.Must(sampleshop.Create(t.Context(), db, sampleshop.IntegerKeys, 1))
+	if err := s.Consumer(consumer.Config{}).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "ordertimeout migrate") {
+		t.Fatalf("Run before the migration: %v", err)
+	}
+	const theirs = "SELECT COUNT(*) FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name NOT LIKE 'ordertimeout\\_%'"
+	before := s.Count(theirs)
+	var replicas errgroup.Group
+	for range 6 {
+		replicas.Go(func() error { return consumer.Migrate(t.Context(), db) })
+	}
+	s.Must(replicas.Wait())
+	equal(t, "the shop's columns", s.Count(theirs), before)
+	equal(t, "times that version 1 was applied", s.Count("SELECT COUNT(*) FROM ordertimeout_migrations WHERE version_id = 1"), 1)
+
+	// A crash after the last statement leaves the version unrecorded.
+	s.Exec("DELETE FROM ordertimeout_migrations WHERE version_id > 0")
+	s.Must(consumer.Migrate(t.Context(), db))
+	s.Start(consumer.Config{})
+}

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The main job, end to end. Run it with `make demo`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/demo/stage.sh
+source scripts/demo/stage.sh
+
+# With the sweeper off, every close that follows has come through the queues.
+export ORDERTIMEOUT_SWEEP_INTERVAL=0
+set_stage
+
+echo
+bin/demoshop tour
+
+printf '\n$ ordertimeout show 1003\n'
+bin/ordertimeout show 1003
+
+printf '\n$ rabbitmqadmin list queues\n'
+rabbitmqadmin list queues name consumers messages arguments.x-message-ttl arguments.x-dead-letter-exchange |
+	grep -E "^\\+|^\\| +(name |$DEMOSHOP_PREFIX\\.)"
+
+stop_consumers
+printf '\nThe consumers drained and exited with status 0.\n'
