@@ -86,6 +86,15 @@ func (b *Batch) Claim(ctx context.Context, table *Table, needs []Need) (missing 
 			return nil, err
 		}
 	}
+	missing, err = b.lock(ctx, table, needs)
+	if err != nil || len(missing) == 0 || len(missing) == len(needs) {
+		return missing, err
+	}
+	// A key in the wrong letter case looks missing while another order asks for its row by the right one.
+	return b.lock(ctx, table, missing)
+}
+
+func (b *Batch) lock(ctx context.Context, table *Table, needs []Need) (missing []Need, err error) {
 	rows := make([]Row, 0, len(needs))
 	wanted := make(map[Row]bool, len(needs))
 	for _, need := range needs {
