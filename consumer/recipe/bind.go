@@ -2,7 +2,9 @@ package recipe
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,6 +21,11 @@ type Shop struct {
 	unpaid, closing, hold, deadline fragment
 	steps                           []*step
 	oneByOne                        bool
+	// takesTurns keeps transactions from running side by side, on any replica.
+	takesTurns bool
+	// opaque has the database's views and routines, and generated each written table's generated columns.
+	opaque    nameSet
+	generated map[string]nameSet
 
 	orders *shop.Table
 	// uniqueKey says that the database guarantees one order a key.
@@ -43,6 +50,9 @@ func (r *Recipe) Bind(ctx context.Context, db *gorm.DB) (*Shop, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.bindServer(ctx, dbconn.Of(db)); err != nil {
+		return nil, err
+	}
 	if err := s.bindOrders(ctx, db); err != nil {
 		return nil, err
 	}
@@ -50,8 +60,48 @@ func (r *Recipe) Bind(ctx context.Context, db *gorm.DB) (*Shop, error) {
 		if err := step.bind(ctx, db); err != nil {
 			return nil, fmt.Errorf("%s: %w", step.label, err)
 		}
+		// MariaDB prepares a CALL without looking for the procedure.
+		if name := step.query.at(1); step.query[0].is("call") && !step.query.at(2).is(".") && !s.opaque[name.word] {
+			return nil, fmt.Errorf("%s: sql: the procedure %s does not exist, or this user may not run it", step.label, name.word)
+		}
+		for _, table := range step.described {
+			s.noteGenerated(table)
+		}
 	}
+	s.planBatches()
 	return s, nil
+}
+
+func (s *Shop) bindServer(ctx context.Context, conn dbconn.Conn) error {
+	opaque, err := schema.ViewsAndRoutines(ctx, conn)
+	if err != nil {
+		return err
+	}
+	s.opaque, s.generated = setOf(opaque...), map[string]nameSet{}
+	mode, err := dbconn.Column[string](ctx, conn, "SELECT @@sql_mode")
+	if err != nil || !strings.Contains(mode[0], "NO_BACKSLASH_ESCAPES") {
+		return err
+	}
+	const problem = `%s: sql_mode has NO_BACKSLASH_ESCAPES, so write a quote in a string as '' and not as \'`
+	if slices.Concat(s.unpaid, s.closing, s.hold, s.deadline).escapesQuote() {
+		return fmt.Errorf(problem, "order")
+	}
+	for _, step := range s.steps {
+		if slices.Concat(step.query, step.set, step.require).escapesQuote() {
+			return fmt.Errorf(problem, step.label)
+		}
+	}
+	return nil
+}
+
+func (s *Shop) noteGenerated(table *schema.Table) {
+	columns := nameSet{}
+	for _, column := range table.Columns {
+		if column.Generated {
+			columns[folded(column.Name)] = true
+		}
+	}
+	s.generated[bareName(table.Name)] = columns
 }
 
 func (s *Shop) bindOrders(ctx context.Context, db *gorm.DB) error {
@@ -64,6 +114,7 @@ func (s *Shop) bindOrders(ctx context.Context, db *gorm.DB) error {
 	if err != nil {
 		return fmt.Errorf("order.key: %w", err)
 	}
+	s.noteGenerated(described)
 	s.uniqueKey = described.IsUnique([]schema.Column{key})
 	if s.orders, err = shop.OpenTable(ctx, db, s.order.Table, s.order.Key); err != nil {
 		return fmt.Errorf("order.table: %w", err)
@@ -115,6 +166,8 @@ func (s *step) bind(ctx context.Context, db *gorm.DB) (err error) {
 	if err != nil {
 		return err
 	}
+	// A trigger is owed a run for each order.
+	s.described, s.exclusive = append(s.described, described), s.exclusive || described.HasUpdateTrigger
 	for _, a := range assignmentsOf(s.set) {
 		column, err := described.Column(a.column)
 		if err != nil {
@@ -131,19 +184,27 @@ func (s *step) bindRaw(ctx context.Context, conn dbconn.Conn) error {
 	if err := prepare(ctx, conn, s.query.render(noKeys)); err != nil {
 		return fmt.Errorf("sql: %w", err)
 	}
-	written, _ := s.written()
-	names := slices.Clone(s.query)
-	if s.query[0].is("insert", "replace") {
-		names = s.insertTarget()
-	}
-	for _, name := range names {
-		if !slices.Contains(written.tables, name.word) {
+	unseen := maps.Clone(s.writes.tables)
+	for i, t := range s.query {
+		if !unseen[t.word] || s.query.at(i+1).is(".") {
 			continue
 		}
-		// What is not found here is an alias, or lies in another database.
-		if table, err := schema.Describe(ctx, conn, name.text); err == nil && table.CheckTransactional() != nil {
-			return table.CheckTransactional()
+		delete(unseen, t.word)
+		name := t.text
+		if s.query.at(i - 1).is(".") {
+			name = s.query.at(i-2).text + "." + name
 		}
+		table, err := schema.Describe(ctx, conn, name)
+		if errors.Is(err, schema.ErrNoTable) { // the server has accepted the name, so it is an alias
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := table.CheckTransactional(); err != nil {
+			return err
+		}
+		s.described = append(s.described, table)
 	}
 	return nil
 }

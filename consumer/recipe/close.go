@@ -9,11 +9,18 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/shop"
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/sqltext"
+	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
 // Close implements shop.Shop. It reads what the orders hold, claims those rows,
 // and only then writes: the orders first, then each step in the order of the file.
 func (s *Shop) Close(ctx context.Context, batch *shop.Batch) error {
+	if s.takesTurns {
+		// Before the first migration, as in a preview, there is no consumer to wait for.
+		if err := (timers.Store{Conn: dbconn.Of(batch.Tx)}).TakeTurn(ctx); err != nil && !dbconn.IsMissingTable(err) {
+			return blame("wait for other closes", err)
+		}
+	}
 	holdings := make([][]holding, len(s.steps))
 	for i, step := range s.steps {
 		var err error
@@ -44,8 +51,15 @@ func (s *Shop) Close(ctx context.Context, batch *shop.Batch) error {
 			}
 			return !batch.Has(h.Key) || gone[i][h.Row]
 		})
-		if err := step.write(ctx, conn, rows, held); err != nil {
-			return blame(step.label, err)
+		writes := [][]holding{held}
+		if step.movesRows && step.hasAmount() {
+			// One UPDATE for many rows picks each amount by the row's key, which it would already have changed.
+			writes = slices.Collect(slices.Chunk(held, 1))
+		}
+		for _, held := range writes {
+			if err := step.write(ctx, conn, rows, held); err != nil {
+				return blame(step.label, err)
+			}
 		}
 	}
 	return nil
@@ -79,8 +93,7 @@ func (s *Shop) deferConflicts(batch *shop.Batch, holdings [][]holding) {
 	unsummable := map[place]bool{}
 	for i, step := range s.steps {
 		for _, h := range holdings[i] {
-			// Floors and bounds hold for a sum only if its parts have one sign.
-			if step.exclusive || h.amount.IsNegative() && (len(step.require) > 0 || step.set.has("greatest")) {
+			if step.exclusive || step.oneSigned && h.amount.IsNegative() {
 				unsummable[place{step.table.Name(), h.Row}] = true
 			}
 		}

@@ -26,9 +26,20 @@ type step struct {
 	recheck bool
 	// summedSet is set as it is run: counters go up by the number of orders.
 	summedSet fragment
+	// oneSigned says that amounts can be summed only if none is negative.
+	oneSigned bool
+	// movesRows says that set changes the row's key.
+	movesRows bool
+
+	writes change
+	// reads is the part of query that reads, and subqueries are those of set and require.
+	reads, subqueries fragment
+	effects           map[string]effect
 
 	// These are known once the recipe is bound.
 	table *shop.Table
+	// described are the tables that it writes.
+	described []*schema.Table
 	// narrowest is the column with the fewest decimal places that @amount goes into, if any.
 	narrowest *schema.Column
 }
@@ -155,10 +166,22 @@ func (s *step) checkQuery() error {
 		return errors.New("it has neither @keys nor @key, so it is not tied to the orders that are closing")
 	case many && one:
 		return errors.New("it has both @keys and @key; use one")
+	case many && !s.query.listsKeys():
+		return errors.New("@keys is a list; write it as IN @keys")
 	case many && s.query.has("limit", "fetch"):
 		return errors.New("LIMIT beside @keys would limit the whole batch and not each order; use @key")
 	case many && s.raw() && !verb.is("insert", "replace"):
 		return fmt.Errorf("%s with @keys changes a row once however many orders reach it; use @key, or a step with select and set", strings.ToUpper(verb.word))
 	}
 	return nil
+}
+
+// listsKeys reports whether every @keys stands where a list of any length can.
+func (f fragment) listsKeys() bool {
+	for i, t := range f {
+		if t.is(keysName) && !f.at(i-1).is("in") && (!f.at(i-2).is("in") || !f.at(i-1).is("(") || !f.at(i+1).is(")")) {
+			return false
+		}
+	}
+	return true
 }

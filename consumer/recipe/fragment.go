@@ -20,8 +20,9 @@ const (
 type token struct {
 	// text is as written, with a space before it if there was any.
 	text string
-	// word is in lower case and unquoted, for comparing; empty for a string.
-	word   string
+	// word is in lower case and unquoted, for comparing; empty for a 'string'.
+	word string
+	// quoted marks what cannot be a keyword or an @name.
 	quoted bool
 	// depth is the number of parentheses around the token.
 	depth int
@@ -33,9 +34,9 @@ type fragment []token
 
 var tokenPattern = regexp.MustCompile(`(?s)^(?:` +
 	`(\s+|--(?:[ \t][^\n]*|\r?\n|$)|#[^\n]*|/\*.*?\*/)` + // 1: space or comment
-	`|('(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*")` + // 2: string
-	"|(`(?:[^`]|``)*`)" + // 3: quoted identifier
-	`|@{0,2}[0-9A-Za-z_$\x{80}-\x{10FFFF}]+|/\*|.)`)
+	`|('(?:[^'\\]|\\.|'')*')` + // 2: string
+	"|(`(?:[^`]|``)*`|" + `"(?:[^"\\]|\\.|"")*")` + // 3: quoted identifier, or what ANSI_QUOTES makes one
+	`|[0-9]+\.[0-9]*|@{0,2}[0-9A-Za-z_$\x{80}-\x{10FFFF}]+|/\*|.)`)
 
 // lex splits SQL, and refuses whatever could reach outside its place in a
 // larger statement or be taken by MySQL for a variable.
@@ -58,7 +59,9 @@ func lex(sql string, names ...string) (fragment, error) {
 		case match[2] != "":
 			t.word = ""
 		case match[3] != "":
-			t.word, t.quoted = strings.Trim(t.word, "`"), true
+			t.word, t.quoted = t.word[1:len(t.word)-1], true
+		case strings.ContainsAny(text, "\u00a0\u3000“”‘’，（）＝"):
+			return nil, fmt.Errorf("%+.40q has a full-width or typographic sign outside quotes; type it in plain ASCII", text)
 		case text == "'" || text == `"` || text == "`" || text == "/*":
 			return nil, fmt.Errorf("a %s is never closed", text)
 		case text == "?":
@@ -70,7 +73,7 @@ func lex(sql string, names ...string) (fragment, error) {
 				return nil, errors.New("a ) has no (")
 			}
 		}
-		t.depth, space = depth, ""
+		t.depth, t.quoted, space = depth, t.quoted || text != "*" && f.at(len(f)-1).is("."), ""
 		if f = append(f, t); text == "(" {
 			depth++
 		}
@@ -101,9 +104,34 @@ func (f fragment) has(words ...string) bool {
 	return slices.ContainsFunc(f, func(t token) bool { return t.is(words...) })
 }
 
-// mentions reports whether any of the identifiers occurs.
-func (f fragment) mentions(identifiers ...string) bool {
-	return slices.ContainsFunc(f, func(t token) bool { return slices.Contains(identifiers, t.word) })
+func (f fragment) count(word string) (times int) {
+	for _, t := range f {
+		if t.is(word) {
+			times++
+		}
+	}
+	return times
+}
+
+// at is the token at i, or an empty one past either end.
+func (f fragment) at(i int) token {
+	if i < 0 || i >= len(f) {
+		return token{}
+	}
+	return f[i]
+}
+
+// mentionsAny reports whether any of the identifiers occurs.
+func (f fragment) mentionsAny(identifiers nameSet) bool {
+	return slices.ContainsFunc(f, func(t token) bool { return identifiers[t.word] })
+}
+
+// escapesQuote reports a string that ends elsewhere if a backslash is no escape.
+func (f fragment) escapesQuote() bool {
+	return slices.ContainsFunc(f, func(t token) bool {
+		text := strings.ReplaceAll(strings.TrimSpace(t.text), `\\`, "")
+		return strings.HasPrefix(text, `'`) && strings.Contains(text, `\'`) || strings.HasPrefix(text, `"`) && strings.Contains(text, `\"`)
+	})
 }
 
 // index finds the first of the keywords outside parentheses, or returns len(f).
@@ -116,11 +144,11 @@ func (f fragment) index(words ...string) int {
 
 // split cuts at each separator outside parentheses.
 func (f fragment) split(separator string) []fragment {
-	i := f.index(separator)
-	if i == len(f) {
-		return []fragment{f}
+	var parts []fragment
+	for i := f.index(separator); i < len(f); i = f.index(separator) {
+		parts, f = append(parts, f[:i]), f[i+1:]
 	}
-	return append([]fragment{f[:i]}, f[i+1:].split(separator)...)
+	return append(parts, f)
 }
 
 // render is the SQL with each @name replaced by its value. A list's value comes
@@ -132,7 +160,7 @@ func (f fragment) render(values map[string]string) string {
 		switch {
 		case !named || t.quoted:
 			sql.WriteString(t.text)
-		case t.is(keysName) && i > 0 && f[i-1].is("(") && f[i+1].is(")"):
+		case t.is(keysName) && f.at(i-1).is("(") && f.at(i+1).is(")"):
 			sql.WriteString(value[1 : len(value)-1])
 		default:
 			sql.WriteString(" " + value + " ")
@@ -148,23 +176,3 @@ func (f fragment) String() string { return f.render(nil) }
 func (f fragment) predicate(values map[string]string) string {
 	return "((" + f.render(values) + ") IS TRUE)"
 }
-
-// shape is the fragment in a form for matching: its words with single spaces
-// between, a column without its table, and the given column as "§".
-func (f fragment) shape(column string) string {
-	var words []string
-	for i, t := range f {
-		switch {
-		case t.is(".") || i+1 < len(f) && f[i+1].is(".") && !isNumber(t.word):
-		case t.word == column:
-			words = append(words, "§")
-		case t.word == "":
-			words = append(words, "''")
-		default:
-			words = append(words, t.word)
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func isNumber(word string) bool { return word != "" && strings.Trim(word, "0123456789") == "" }

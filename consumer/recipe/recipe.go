@@ -92,14 +92,12 @@ func Parse(text []byte) (*Recipe, error) {
 		return nil, fmt.Errorf("the recipe is larger than the limit of %d KiB", MaxBytes>>10)
 	}
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if err := checkKeys(text); err != nil {
+		return nil, err
+	}
 	recipe := new(Recipe)
-	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(recipe)
-	var unknown *toml.StrictMissingError
 	var syntax *toml.DecodeError
-	switch {
-	case errors.As(err, &unknown):
-		line, _ := unknown.Errors[0].Position()
-		return nil, fmt.Errorf("line %d: %sunknown key %q", line, stepAt(text, line, recipe, unknown.Errors[0].Key()), strings.Join(unknown.Errors[0].Key(), "."))
+	switch err := toml.Unmarshal(text, recipe); {
 	case errors.As(err, &syntax):
 		line, column := syntax.Position()
 		return nil, fmt.Errorf("line %d, column %d: %w (a recipe is TOML, saved as UTF-8)", line, column, err)
@@ -110,17 +108,6 @@ func Parse(text []byte) (*Recipe, error) {
 		return nil, err
 	}
 	return recipe, nil
-}
-
-// stepAt names the step that a key on a line belongs to, if any.
-func stepAt(text []byte, line int, recipe *Recipe, key toml.Key) string {
-	var before Recipe
-	head := bytes.Join(bytes.SplitAfter(text, []byte("\n"))[:line-1], nil)
-	if len(key) < 2 || !strings.EqualFold(key[0], "release") || toml.Unmarshal(head, &before) != nil || len(before.Release) == 0 {
-		return ""
-	}
-	last := len(before.Release) - 1
-	return recipe.Release[last].label(last) + ": "
 }
 
 func (s Step) label(index int) string {

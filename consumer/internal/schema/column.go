@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
+
 	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
@@ -19,6 +21,10 @@ type Column struct {
 	Type string
 	// Scale is the number of decimal places of an exact number.
 	Scale int32
+	// Charset is empty unless the column holds text.
+	Charset string
+	// Generated says that the server works the column out from others.
+	Generated bool
 }
 
 // SQL is the column's name, quoted.
@@ -45,7 +51,25 @@ func (c Column) Literal(value string) (string, bool) {
 	case strings.HasSuffix(c.Type, "binary") || strings.HasSuffix(c.Type, "blob"):
 		return sqltext.Bytes(value), true
 	default:
-		return sqltext.Text(value), utf8.ValidString(value)
+		return sqltext.Text(value), utf8.ValidString(value) && !strings.ContainsFunc(value, c.lacks)
+	}
+}
+
+// lacks reports a character that the column cannot store. To compare it would be an error, and not a miss.
+func (c Column) lacks(r rune) bool {
+	if r < utf8.RuneSelf {
+		return false
+	}
+	switch c.Charset {
+	case "ascii":
+		return true
+	case "latin1": // to MySQL this is Windows-1252
+		_, has := charmap.Windows1252.EncodeRune(r)
+		return !has && !strings.ContainsRune("\u0081\u008d\u008f\u0090\u009d", r)
+	case "", "utf8mb4", "utf16", "utf16le", "utf32", "gb18030":
+		return false
+	default:
+		return r > 0xFFFF
 	}
 }
 

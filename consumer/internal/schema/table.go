@@ -3,8 +3,10 @@
 package schema
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,33 +30,52 @@ type Table struct {
 	Engine  string
 	Columns []Column
 	Indexes []Index
+	// HasUpdateTrigger is false too if this user may not see the table's triggers.
+	HasUpdateTrigger bool
 }
 
-// Unquote takes spaces and backticks off an identifier as a person typed it.
-func Unquote(name string) string { return strings.Trim(strings.TrimSpace(name), "`") }
+// ErrNoTable is wrapped by Describe.
+var ErrNoTable = errors.New("does not exist, or this user may not see it")
+
+// ViewsAndRoutines returns their names in the current database, in lower case.
+func ViewsAndRoutines(ctx context.Context, conn dbconn.Conn) ([]string, error) {
+	views, viewsErr := dbconn.Column[string](ctx, conn, "SELECT LOWER(table_name) FROM information_schema.views WHERE table_schema = DATABASE()")
+	routines, routinesErr := dbconn.Column[string](ctx, conn, "SELECT LOWER(routine_name) FROM information_schema.routines WHERE routine_schema = DATABASE()")
+	return append(views, routines...), cmp.Or(viewsErr, routinesErr)
+}
+
+// Unquote takes spaces and quotes off an identifier as a person typed it.
+func Unquote(name string) string { return strings.Trim(strings.TrimSpace(name), "`\"") }
 
 // Describe reads a table, which is named as "table" or "database.table".
 func Describe(ctx context.Context, conn dbconn.Conn, name string) (*Table, error) {
 	table := &Table{Name: name, SQL: sqltext.Name(Unquote(name))}
-	where := " WHERE table_schema = DATABASE() AND table_name = " + sqltext.Text(Unquote(name))
+	inDatabase, named := "DATABASE()", sqltext.Text(Unquote(name))
 	if database, bare, qualified := strings.Cut(name, "."); qualified {
 		database, bare = Unquote(database), Unquote(bare)
 		table.SQL = sqltext.Name(database) + "." + sqltext.Name(bare)
-		where = " WHERE table_schema = " + sqltext.Text(database) + " AND table_name = " + sqltext.Text(bare)
+		inDatabase, named = sqltext.Text(database), sqltext.Text(bare)
 	}
+	where := " WHERE table_schema = " + inDatabase + " AND table_name = " + named
 	engines, err := dbconn.Column[string](ctx, conn, "SELECT IFNULL(engine, '') FROM information_schema.tables"+where)
 	if err != nil {
 		return nil, err
 	}
 	if len(engines) == 0 {
-		return nil, fmt.Errorf("the table %s does not exist, or this user may not see it", table.SQL)
+		return nil, fmt.Errorf("the table %s %w", table.SQL, ErrNoTable)
 	}
-	table.Engine = engines[0]
+	triggers, err := dbconn.Column[string](ctx, conn, "SELECT trigger_name FROM information_schema.triggers WHERE event_manipulation = 'UPDATE'"+
+		" AND event_object_schema = "+inDatabase+" AND event_object_table = "+named)
+	if err != nil {
+		return nil, err
+	}
+	table.Engine, table.HasUpdateTrigger = engines[0], len(triggers) > 0
 
-	query := "SELECT column_name, data_type, IFNULL(numeric_scale, 0) FROM information_schema.columns" + where + " ORDER BY ordinal_position"
+	query := "SELECT column_name, data_type, IFNULL(numeric_scale, 0), IFNULL(character_set_name, ''), IFNULL(LENGTH(generation_expression), 0) > 0" +
+		" AND extra NOT LIKE 'DEFAULT%' FROM information_schema.columns" + where + " ORDER BY ordinal_position"
 	err = dbconn.Each(ctx, conn, query, func(rows *sql.Rows) error {
 		var column Column
-		err := rows.Scan(&column.Name, &column.Type, &column.Scale)
+		err := rows.Scan(&column.Name, &column.Type, &column.Scale, &column.Charset, &column.Generated)
 		table.Columns = append(table.Columns, column)
 		return err
 	})

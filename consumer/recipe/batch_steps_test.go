@@ -1,0 +1,129 @@
+package recipe_test
+
+import "github.com/ordertimeout/ordertimeout/consumer/recipe"
+
+const busyShop = `CREATE TABLE orders (id INT PRIMARY KEY, status INT, member_id INT, coupon_id INT, parent_id INT, points INT);
+	CREATE TABLE items (order_id INT, sku_id INT, quantity INT, state INT DEFAULT 0, KEY (order_id));
+	CREATE TABLE skus (id INT PRIMARY KEY, product_id INT, quantity INT, locked INT, sold INT UNSIGNED, version INT DEFAULT 0, flag INT DEFAULT 0,
+		free INT AS (quantity - locked) VIRTUAL);
+	CREATE TABLE products (id INT PRIMARY KEY, total INT DEFAULT 0);
+	CREATE TABLE members (id INT PRIMARY KEY, balance INT NULL);
+	CREATE TABLE coupons (id INT PRIMARY KEY, member_id INT, used INT, uses INT, order_id INT, KEY (order_id));
+	CREATE TABLE ledger (id INT AUTO_INCREMENT PRIMARY KEY, kind INT, order_id INT, member_id INT, total INT);
+	CREATE TABLE tally (id INT PRIMARY KEY, n INT);
+	CREATE VIEW sku_view AS SELECT id, locked AS held FROM skus;
+	`
+
+var busyShopState = []string{
+	"SELECT * FROM orders", "SELECT * FROM items ORDER BY 1, 2, 3", "SELECT * FROM skus", "SELECT * FROM products", "SELECT * FROM members",
+	"SELECT * FROM coupons ORDER BY id", "SELECT kind, order_id, member_id, total FROM ledger ORDER BY 1, 2, 3, 4", "SELECT * FROM tally",
+}
+
+// How far a recipe's orders close together when they all hold the same rows.
+type breadth int
+
+const (
+	together breadth = iota
+	apartIfSharing
+	oneByOne
+)
+
+func onSKUs(set, require string) recipe.Step {
+	return recipe.Step{Select: lines, Table: "skus", Key: recipe.Names{"id"}, Set: set, Require: require}
+}
+
+func on(table, query, set, require string) recipe.Step {
+	return recipe.Step{Select: query, Table: table, Key: recipe.Names{"id"}, Set: set, Require: require}
+}
+
+func raw(statement string) recipe.Step { return recipe.Step{SQL: statement} }
+
+const (
+	couponOf   = "SELECT id, coupon_id FROM orders WHERE id IN @keys"
+	intoLedger = "INSERT INTO ledger (kind, order_id, member_id, total) "
+)
+
+var (
+	restock = onSKUs("quantity = quantity + @amount", "")
+	refund  = on("members", "SELECT id, member_id, points FROM orders WHERE id IN @keys", "balance = IFNULL(balance, 0) + @amount", "")
+)
+
+type steps = []recipe.Step
+
+// habits are things that shops do in a close. The property test also mixes them.
+var habits = []struct {
+	name    string
+	breadth breadth
+	steps   steps
+}{
+	{"sum", together, steps{restock}},
+	{"sum with a version", together, steps{onSKUs("quantity = @amount + quantity, version = version + 1", "")}},
+	{"sum in parentheses", together, steps{onSKUs("quantity = (quantity + @amount), version = (version + 1)", "(quantity + @amount <= 40)")}},
+	{"floor", together, steps{onSKUs("locked = GREATEST(locked - @amount, 0)", "")}},
+	{"floor on an unsigned column", together, steps{onSKUs("sold = GREATEST(CAST(sold AS SIGNED) - @amount, 0)", "")}},
+	{"floor with IF", together, steps{onSKUs("locked = IF(locked > @amount, locked - @amount, 0)", "")}},
+	{"floor with LEAST", together, steps{onSKUs("locked = locked - LEAST(locked, @amount)", "")}},
+	{"ceiling", together, steps{onSKUs("quantity = LEAST(quantity + @amount, 9)", "")}},
+	{"flag from the new stock", together, steps{onSKUs("quantity = quantity + @amount, flag = quantity > 6", "")}},
+	{"flag from the old stock", apartIfSharing, steps{onSKUs("flag = quantity > 6, quantity = quantity + @amount", "")}},
+	{"last amount", apartIfSharing, steps{onSKUs("flag = @amount", "")}},
+	{"not a sum", apartIfSharing, steps{onSKUs("quantity = quantity * 2 + @amount", "")}},
+	{"lower bound", together, steps{onSKUs("locked = locked - @amount", "locked >= @amount")}},
+	{"upper bound", together, steps{onSKUs("quantity = quantity + @amount", "quantity + @amount <= 40 AND product_id > 0")}},
+	{"require that is no bound", apartIfSharing, steps{onSKUs("locked = locked - @amount", "locked > 0")}},
+	{"require on a generated column", apartIfSharing, steps{onSKUs("quantity = quantity + @amount", "free < 4")}},
+	{"two steps that stamp one row", together, steps{onSKUs("quantity = quantity + @amount, flag = 7", ""), onSKUs("locked = locked - @amount, flag = 7", "")}},
+	{"two steps in which order counts", apartIfSharing, steps{onSKUs("locked = locked + @amount", ""), onSKUs("locked = GREATEST(locked - @amount, 0)", "")}},
+	{"no amount", together, steps{on("coupons", couponOf, "used = 0", "")}},
+	{"no amount, counter", together, steps{on("coupons", couponOf, "uses = uses - 1", "")}},
+	{"no amount, floored counter", together, steps{on("coupons", couponOf, "uses = GREATEST(uses - 2, 0)", "")}},
+	{"no amount, require", apartIfSharing, steps{on("coupons", couponOf, "used = 0", "used = 1")}},
+	{"no amount, toggle", apartIfSharing, steps{on("coupons", couponOf, "used = 1 - used", "")}},
+	{"set that moves its rows", together, steps{{
+		Select: "SELECT id, id, points FROM orders WHERE id IN @keys", Table: "coupons", Key: recipe.Names{"order_id"},
+		Set: "order_id = NULL, uses = uses + @amount", Missing: "skip",
+	}}},
+	{"select that picks a used coupon", apartIfSharing, steps{on("coupons",
+		"SELECT o.id, MIN(c.id) FROM orders o JOIN coupons c ON c.member_id = o.member_id AND c.used = 1 WHERE o.id IN @keys GROUP BY o.id", "used = 0", "")}},
+	{"select that reads the stock", apartIfSharing, steps{on("skus",
+		"SELECT i.order_id, s.id, LEAST(i.quantity, s.locked) FROM items i JOIN skus s ON s.id = i.sku_id WHERE i.order_id IN @keys", "locked = locked - @amount", "")}},
+	{"select with a column of the same name", together, steps{on("skus",
+		"SELECT i.order_id, s.id, i.quantity FROM items i JOIN skus AS s ON s.id = i.sku_id WHERE i.order_id IN (@keys)", "quantity = quantity + @amount", "")}},
+	{"select that reads through a view", oneByOne, steps{on("skus",
+		"SELECT i.order_id, v.id, LEAST(i.quantity, v.held) FROM items i JOIN sku_view v ON v.id = i.sku_id WHERE i.order_id IN @keys", "locked = locked - @amount", "")}},
+	{"select that sums sibling SKUs", oneByOne, steps{restock, on("members",
+		"SELECT o.id, o.member_id, SUM(s.quantity) FROM orders o JOIN skus s ON s.product_id = o.member_id WHERE o.id IN @keys GROUP BY o.id", "balance = balance + @amount", "")}},
+	{"select that groups without the order", together, steps{on("skus",
+		"SELECT MIN(order_id), sku_id, MAX(quantity) FROM items WHERE order_id IN @keys GROUP BY sku_id", "quantity = quantity + @amount", "")}},
+	{"select with UNION ALL", together, steps{on("skus", lines+" UNION ALL SELECT id, 1, 1 FROM orders WHERE id IN @keys", "quantity = quantity + @amount", "")}},
+	{"coupon back when the last split order closes", oneByOne, steps{on("coupons",
+		"SELECT o.id, o.coupon_id FROM orders o WHERE o.id IN @keys AND NOT EXISTS (SELECT 1 FROM orders x WHERE x.coupon_id = o.coupon_id AND x.id <> o.id AND x.status = 0)",
+		"used = 0", "")}},
+	{"product total from its SKUs", oneByOne, steps{restock, on("products",
+		"SELECT i.order_id, s.product_id FROM items i JOIN skus s ON s.id = i.sku_id WHERE i.order_id IN @keys",
+		"total = (SELECT SUM(quantity) FROM skus WHERE product_id = products.id)", "")}},
+	{"log", together, steps{raw(intoLedger + "SELECT 1, id, member_id, status FROM orders WHERE id IN @keys")}},
+	{"log that names the SKU", together, steps{restock, raw(intoLedger + "SELECT 2, i.order_id, s.product_id, i.quantity FROM items i JOIN skus s ON s.id = i.sku_id WHERE i.order_id IN @keys")}},
+	{"log with a sum", together, steps{raw(intoLedger + "SELECT 3, order_id, 0, SUM(quantity) FROM items WHERE order_id IN @keys GROUP BY order_id")}},
+	{"log with a sum over the list", together, steps{raw(intoLedger + "SELECT 4, 0, sku_id, SUM(quantity) FROM items WHERE order_id IN @keys GROUP BY sku_id")}},
+	{"notice to each member", together, steps{raw(intoLedger + "SELECT 5, 0, id, 0 FROM members WHERE id IN (SELECT member_id FROM orders WHERE id IN @keys)")}},
+	{"ledger with the member's balance", apartIfSharing, steps{refund, raw(intoLedger + "SELECT 6, o.id, m.id, m.balance FROM orders o JOIN members m ON m.id = o.member_id WHERE o.id IN @keys")}},
+	{"ledger that reads itself", together, steps{raw(intoLedger +
+		"SELECT 7, o.id, o.member_id, o.points + (SELECT IFNULL(MAX(l.total), 0) FROM ledger l WHERE l.kind = 7 AND l.member_id = o.member_id) FROM orders o WHERE o.id IN @keys")}},
+	{"count of the member's closed orders", oneByOne, steps{raw(intoLedger +
+		"SELECT 8, o.id, o.member_id, (SELECT COUNT(*) FROM orders x WHERE x.member_id = o.member_id AND x.status = 2) FROM orders o WHERE o.id IN @keys")}},
+	{"upsert", together, steps{raw("INSERT INTO tally (id, n) SELECT member_id, 1 FROM orders WHERE id IN @keys ON DUPLICATE KEY UPDATE n = n + 1")}},
+	{"two upserts", oneByOne, steps{
+		raw("INSERT INTO tally (id, n) SELECT member_id, 1 FROM orders WHERE id IN @keys ON DUPLICATE KEY UPDATE n = n + 3"),
+		raw("INSERT INTO tally (id, n) SELECT member_id, 1 FROM orders WHERE id IN @keys ON DUPLICATE KEY UPDATE n = n * 2"),
+	}},
+	{"raw steps that read each other", oneByOne, steps{
+		raw("UPDATE members SET balance = IFNULL(balance, 0) + 1 WHERE id = (SELECT member_id FROM orders WHERE id = @key)"),
+		raw(intoLedger + "SELECT 9, o.id, m.id, m.balance FROM orders o JOIN members m ON m.id = o.member_id WHERE o.id IN @keys"),
+	}},
+	{"reservations given back and deleted", together, steps{restock, raw("DELETE FROM items WHERE order_id = @key")}},
+	{"lines marked as released", together, steps{
+		on("skus", lines+" AND state = 0", "quantity = quantity + @amount", ""), raw("UPDATE items SET state = 1 WHERE order_id = @key"),
+	}},
+	{"child orders closed with their parent", oneByOne, steps{restock, raw("UPDATE orders SET status = 3 WHERE parent_id = @key AND status = 0")}},
+}
