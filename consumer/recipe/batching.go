@@ -21,6 +21,9 @@ func (s *Shop) planBatches() {
 
 	for _, step := range s.steps {
 		step.writes, step.reads = step.written()
+		if step.raw() && step.reads.at(0).is("(") && !step.reads.opensSelect(0) { // the columns of an INSERT
+			step.reads = step.reads[step.reads.index(")"):]
+		}
 		step.writes = s.withGenerated(step.writes)
 		_, step.subqueries = slices.Concat(step.set, step.require).cutSubqueries()
 		step.perOrder = step.query.has(keyName) || step.mixesOrders()

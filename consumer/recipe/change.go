@@ -29,11 +29,7 @@ func (s *step) written() (change, fragment) {
 		return change{tables: setOf(bareName(s.Table)), columns: columnsOf(s.set)}, q
 	case q[0].is("insert", "replace"):
 		target := s.insertTarget()
-		source := q[slices.Index(q, target[0])+len(target):]
-		if len(source) > 1 && source[0].is("(") && !source.opensSelect(0) {
-			source = source[source.index(")"):]
-		}
-		return change{tables: setOf(target[len(target)-1].word)}, source
+		return change{tables: setOf(target[len(target)-1].word)}, q[slices.Index(q, target[0])+len(target):]
 	}
 	c := change{tables: tablesOf(q[:q.index("set", "where")])}
 	if q[0].is("update") {

@@ -35,6 +35,18 @@ func TestARecipeWorksAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestASyntaxErrorShowsAnInvisibleCharacter(t *testing.T) {
+	_, err := recipe.Parse([]byte(inOrder("key = ", "key =\u00a0")))
+	wantError(t, err, "line 3", `"key =\u00a0'id'"`)
+}
+
+func TestLineEndsDoNotChangeTheSQL(t *testing.T) {
+	parsed, err := recipe.Parse([]byte(orderPart + "hold = '''note = \"a\r\nb\"'''"))
+	if err != nil || parsed.Order.Hold != "note = \"a\nb\"" {
+		t.Errorf("got %+v, %v", parsed, err)
+	}
+}
+
 func TestLoadNamesTheFile(t *testing.T) {
 	path := shoptest.WriteFile(t, "\xff\xfe[\x00o\x00")
 	_, err := recipe.Load(path)

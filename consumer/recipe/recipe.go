@@ -91,7 +91,8 @@ func Parse(text []byte) (*Recipe, error) {
 	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("the recipe is larger than the limit of %d KiB", MaxBytes>>10)
 	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	// TOML keeps a CR in a multi-line string, from where it could reach the shop's rows.
+	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
 	if err := checkKeys(text); err != nil {
 		return nil, err
 	}
@@ -100,7 +101,9 @@ func Parse(text []byte) (*Recipe, error) {
 	switch err := toml.Unmarshal(text, recipe); {
 	case errors.As(err, &syntax):
 		line, column := syntax.Position()
-		return nil, fmt.Errorf("line %d, column %d: %w (a recipe is TOML, saved as UTF-8)", line, column, err)
+		lines := bytes.Split(text, []byte("\n"))
+		// Quoted in ASCII, the line shows a no-break space or a curly quote for what it is.
+		return nil, fmt.Errorf("line %d, column %d: %w, in %+.60q (a recipe is TOML, saved as UTF-8)", line, column, err, lines[min(max(line, 1), len(lines))-1])
 	case err != nil:
 		return nil, err
 	}
