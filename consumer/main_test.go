@@ -6,17 +6,13 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
-	"go.uber.org/goleak"
 
 	"github.com/ordertimeout/ordertimeout/consumer"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/shoptest"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
 )
 
-func TestMain(m *testing.M) {
-	// Idle HTTP connections are kept on purpose.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"), goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"))
-}
+func TestMain(m *testing.M) { testservers.FailOnLeaks(m) }
 
 // channel is a channel on the shop's broker.
 func channel(s *shoptest.Shop) *amqp.Channel {

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"testing"
 
-	"go.uber.org/goleak"
 	"gorm.io/gorm"
 
 	"github.com/ordertimeout/ordertimeout/producer"
@@ -15,9 +14,7 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
-func TestMain(m *testing.M) {
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"), goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"))
-}
+func TestMain(m *testing.M) { testservers.FailOnLeaks(m) }
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -172,14 +172,15 @@ func (c *Closer) finish(it *item, result Result) {
 	}
 }
 
-// Backlog is the number of keys that are waiting for a worker.
+// Backlog is the number of keys that are waiting for a worker or for the gateway.
 func (c *Closer) Backlog() int {
+	backlog := c.gateway.length()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if main := c.lanes[mainLane]; main != nil {
-		return len(main.items)
+		backlog += len(main.items)
 	}
-	return 0
+	return backlog
 }
 
 // Err says why the closer cannot close anything, if that is so.

@@ -21,6 +21,12 @@ func (g *gatewayLine) take() bool {
 	return true
 }
 
+func (g *gatewayLine) length() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.waiting)
+}
+
 // shut ends the line and returns those who were in it.
 func (g *gatewayLine) shut() []*item {
 	g.mu.Lock()

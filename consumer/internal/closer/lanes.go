@@ -155,9 +155,9 @@ func (c *Closer) take(l *lane) []*item {
 		switch first := byKey[it.key]; {
 		case first == nil:
 			byKey[it.key], batch = it, append(batch, it)
-		case it.failure == nil && it.answer == nil && !it.hasSlot:
+		case it.failure == nil && it.answer == nil && !it.hasSlot && it.request.Urgent == first.request.Urgent:
 			first.twins = append(first.twins, it)
-		default: // it carries news of its own, which needs a look of its own
+		default: // it carries news of its own, or would not end as the other does
 			l.items = append(l.items, it)
 		}
 	}

@@ -49,10 +49,13 @@ func (c *Closer) process(batch []*item, waitFor []shop.BusyError) {
 		c.health.Report(nil)
 		c.rest(batch, pausePoll)
 	case p.waitingForRow && (dbconn.IsContention(err) || ctx.Err() != nil):
-		c.retrySoon(batch)
+		c.retryIn(batch, 0)
 	case dbconn.IsContention(err):
 		c.Log.Debug("a batch met a lock; splitting it", "orders", len(batch), "error", err)
-		c.split(batch, waitFor, func() { c.retrySoon(batch) })
+		c.split(batch, waitFor, func() {
+			// It held its stock while it waited, so checkouts get longer than that before the next try.
+			c.retryIn(batch, 4*time.Since(p.report.Started))
+		})
 	case errors.As(err, &fault) && ctx.Err() == nil && !c.isOutage(ctx, err):
 		c.split(batch, waitFor, func() {
 			batch[0].failure = fault.error
@@ -85,10 +88,11 @@ func (c *Closer) split(batch []*item, waitFor []shop.BusyError, alone func()) {
 	c.process(batch[len(batch)/2:], waitFor)
 }
 
-func (c *Closer) retrySoon(batch []*item) {
+func (c *Closer) retryIn(batch []*item, least time.Duration) {
 	next := make(routes, len(batch))
 	for i, it := range batch {
 		next[i] = it.skipped(nil)
+		next[i].wait = max(next[i].wait, least)
 	}
 	c.send(next)
 }
