@@ -47,6 +47,10 @@ func (c statusCommand) Run(ctx context.Context, a *app) error {
 	})
 }
 
+func secondsSpan(seconds float64) string {
+	return operator.Span(time.Duration(seconds * float64(time.Second)))
+}
+
 func (st statusAnswer) draw(s *sheet) {
 	if st.Scope != "" {
 		s.row("Scope", st.Scope)
@@ -72,10 +76,13 @@ func (st statusAnswer) draw(s *sheet) {
 	count("Waiting", "waiting", st.Waiting, "")
 	count("Overdue", "overdue", st.Overdue, "list --state overdue")
 	if st.Overdue > 0 {
-		s.row("Oldest overdue", forTerminal(st.OldestOverdueKey)+", for "+operator.Span(time.Duration(st.OldestOverdueSeconds*float64(time.Second))))
+		s.row("Oldest overdue", forTerminal(st.OldestOverdueKey)+", for "+secondsSpan(st.OldestOverdueSeconds))
 	}
 	count("Put off", "put_off", st.PutOff, "list --state put_off")
 	count("Closing", "closing", st.Closing, "list --state closing")
+	if st.OldestClosingSeconds > 0 {
+		s.row("Oldest closing", secondsSpan(st.OldestClosingSeconds)+" past its deadline")
+	}
 	count("Held", "held", st.Held, "list --state held")
 	count("Parked", "parked", st.Parked, "list --state parked")
 	count("Refunds due", "refunds_due", st.RefundsDue, "refunds list")

@@ -1,6 +1,7 @@
 package dashboard_test
 
 import (
+	"net/url"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/internal/shoptest"
 	"github.com/ordertimeout/ordertimeout/producer"
 	"github.com/ordertimeout/ordertimeout/shared/sqltext"
+	"github.com/ordertimeout/ordertimeout/shared/testservers"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -81,6 +83,20 @@ func TestAnOperatorFixesWhatIsStuck(t *testing.T) {
 	process.Stop()
 	b.see("#trouble", "does not answer")
 	b.see("#health", "Unknown")
+}
+
+func TestALostBrokerAndASlowGatewayShow(t *testing.T) {
+	s := shoptest.New(t).UseBroker(time.Hour)
+	s.Exec("INSERT INTO ordertimeout_timers (order_key, state, deadline, look_at) VALUES " +
+		"('1', 'closing', UTC_TIMESTAMP(3) - INTERVAL 5 MINUTE, UTC_TIMESTAMP(3) + INTERVAL 5 MINUTE)")
+	broker, err := url.Parse(s.AMQPURL)
+	s.Must(err)
+	proxy := testservers.Proxy(t, broker.Host)
+	process, b := s.Serve("API_TOKEN="+token, "AMQP_URL="+proxy.Reroute(s.AMQPURL)), newBrowser(s)
+	b.do(chromedp.Navigate(process.URL + "/#token=" + token))
+	b.see("#health", "Waiting for the gateway")
+	proxy.Stop()
+	b.see("#unready", "RabbitMQ")
 }
 
 func TestKeysAndCausesStayText(t *testing.T) {

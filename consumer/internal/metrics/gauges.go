@@ -39,6 +39,7 @@ func gaugesOf(s operator.Status) []gauge {
 		{"oldest_overdue_seconds", "How long the oldest of the overdue orders has been due.", s.OldestOverdueSeconds},
 		{"put_off_orders", "Orders past their deadline that are on hold, or failed and will be tried again.", float64(s.PutOff)},
 		{"closing_orders", "Orders that are cancelled, retried or waiting for the gateway.", float64(s.Closing)},
+		{"oldest_closing_seconds", "How far the oldest of the closing orders is past its deadline. It grows while the gateway gives no clear answer.", s.OldestClosingSeconds},
 		{"held_orders", "Orders that the gateway says are paid and the shop has not reported.", float64(s.Held)},
 		{"parked_orders", "Orders whose close was given up.", float64(s.Parked)},
 		{"refunds_due", "Refunds that are not settled.", float64(s.RefundsDue)},

@@ -59,10 +59,10 @@ func TestCountsAndListsTellLooksFromDeadlines(t *testing.T) {
 	s, err := d.Operator.Count(t.Context(), operator.CountLimit)
 	d.Must(err)
 	if s.Waiting != 11 || s.Overdue != 5 || s.PutOff != 2 || s.Parked != 2 || s.Closing != 1 || len(s.AtLeast) > 0 ||
-		s.OldestOverdueKey != unseen[0] || s.OldestOverdueSeconds < 600 || s.OldestOverdueSeconds > 900 {
+		s.OldestOverdueKey != unseen[0] || s.OldestOverdueSeconds < 600 || s.OldestOverdueSeconds > 900 || s.OldestClosingSeconds < 86400 {
 		t.Errorf("status: %+v", s)
 	}
-	if s, err = d.Operator.Count(t.Context(), 10); err != nil || s.Waiting != 10 || !slices.Equal(s.AtLeast, []string{"waiting", "put_off"}) {
+	if s, err = d.Operator.Count(t.Context(), 10); err != nil || s.Waiting != 10 || !slices.Equal(s.AtLeast, []string{"waiting", "overdue", "put_off"}) {
 		t.Errorf("status up to 10: %+v, %v", s, err)
 	}
 	slices.Reverse(closed)
@@ -84,6 +84,10 @@ func TestManyTimersAreGoneThroughInSteps(t *testing.T) {
 	upcoming, err := d.Upcoming(t.Context())
 	if err != nil || !upcoming.ByNextLook || slices.Max(upcoming.Due[:3]) != 12_000 {
 		t.Errorf("upcoming: %+v, %v", upcoming, err)
+	}
+	d.seed("late", 11_000, "waiting", ago+"1 MINUTE", ago+"1 MINUTE")
+	if s, err := d.Status(t.Context()); err != nil || s.Overdue != 11_000 || !slices.Equal(s.AtLeast, []string{"put_off"}) {
+		t.Errorf("status: %+v, %v", s, err)
 	}
 	d.seed("parked", 2500, "parked", ago+"1 DAY", ago+"1 DAY")
 	if n, err := d.RetryAll(t.Context()); n != 2500 || err != nil {

@@ -37,6 +37,7 @@ type Status struct {
 	OldestOverdueKey     string  `json:"oldest_overdue_key,omitempty"`
 	PutOff               int     `json:"put_off" doc:"Waiting orders past their deadline that are on hold, or failed and will be tried again."`
 	Closing              int     `json:"closing" doc:"Orders that are cancelled, retried or waiting for the gateway."`
+	OldestClosingSeconds float64 `json:"oldest_closing_seconds" doc:"How far the oldest of them is past its deadline."`
 	Held                 int     `json:"held" doc:"Orders that the gateway says are paid."`
 	Parked               int     `json:"parked"`
 	RefundsDue           int     `json:"refunds_due"`
@@ -102,21 +103,37 @@ func (o *Operator) countLate(ctx context.Context, s *Status, limit int) error {
 	for _, state := range timers.Active {
 		// Timers without an alarm come first in the index, and must not use up the limit of the rest.
 		for _, looks := range []string{" AND look_at IS NULL", " AND look_at <= UTC_TIMESTAMP(3)"} {
-			late, err := o.inspect(ctx, o.inState(state)+looks, dueSince, limit)
+			late, whole, err := o.inspectOverdue(ctx, o.inState(state)+looks, limit)
 			if err != nil {
 				return err
 			}
-			s.Overdue, cut = s.Overdue+late.passed, cut || late.inspected == limit
-			if age := max(s.At.Sub(late.since), 0).Seconds(); late.passed > 0 && age >= s.OldestOverdueSeconds {
+			s.Overdue, cut = s.Overdue+late.passed, cut || !whole
+			if age := late.age(s.At); late.passed > 0 && age >= s.OldestOverdueSeconds {
 				s.OldestOverdueSeconds, s.OldestOverdueKey = age, late.key
 			}
 		}
 	}
 	s.noteLimit("overdue", cut)
+	closing, err := o.inspect(ctx, o.inState(timers.Closing), "deadline", limit/inspectCost)
+	if err != nil {
+		return err
+	}
+	s.OldestClosingSeconds = closing.age(s.At)
 	putOff, err := o.inspect(ctx, o.inState(timers.Waiting)+lookIsSoon, "deadline", limit/inspectCost)
 	s.PutOff = putOff.passed
 	s.noteLimit("put_off", putOff.inspected == limit/inspectCost)
 	return err
+}
+
+// inspectOverdue reads rows, because the index cannot tell a close from a reminder. In a
+// backlog whose head has nothing but closes, the rest is counted in the index alone.
+func (o *Operator) inspectOverdue(ctx context.Context, where string, limit int) (late inspection, whole bool, err error) {
+	late, err = o.inspect(ctx, where, dueSince, limit/inspectCost)
+	if whole = late.inspected < limit/inspectCost; err != nil || whole || late.passed < late.inspected {
+		return late, whole, err
+	}
+	late.passed, err = o.countRows(ctx, fromLooks+where, limit)
+	return late, late.passed < limit, err
 }
 
 // inspection is how many of some timers have a time that has passed, and which passed first.
@@ -124,6 +141,13 @@ type inspection struct {
 	inspected, passed int
 	key               string
 	since             time.Time
+}
+
+func (i inspection) age(now time.Time) (seconds float64) {
+	if i.passed == 0 {
+		return 0
+	}
+	return max(now.Sub(i.since), 0).Seconds()
 }
 
 func (o *Operator) inspect(ctx context.Context, where, moment string, limit int) (found inspection, err error) {

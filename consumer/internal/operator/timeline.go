@@ -45,7 +45,9 @@ func narrate(history []timers.Entry) []Moment {
 		if entry.Trigger != "" {
 			text += " (trigger: " + entry.Trigger + ")"
 		}
-		if entry.Detail != "" {
+		if i > 0 && history[i-1].What == timers.WasFailed && history[i-1].Detail == entry.Detail {
+			text += ", for the same cause"
+		} else if entry.Detail != "" {
 			text += ": " + entry.Detail
 		}
 		moments[i] = Moment{entry.At, entry.What, text, entry.Trigger, entry.Detail}

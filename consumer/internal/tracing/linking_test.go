@@ -14,7 +14,10 @@ import (
 	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/api"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/operator"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/shoptest"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/tracing"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -91,4 +94,28 @@ func TestACloseIsLinkedToItsCheckout(t *testing.T) {
 		}
 	}
 	t.Errorf("the close has no batch above it: %v", got.spans)
+}
+
+func TestAnAPICallJoinsItsCallersTrace(t *testing.T) {
+	s, got := shoptest.New(t), &collector{t: t, spans: map[string][]*traces.Span{}}
+	endpoint := httptest.NewServer(got)
+	defer endpoint.Close()
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint.URL)
+	tracer, err := tracing.FromEnvironment(s.Log())
+	s.Must(err)
+	request := httptest.NewRequest(http.MethodPut, "/v1/orders/1", nil)
+	request.Header = http.Header{"Authorization": {"Bearer token"}, "Traceparent": {sampled}}
+	handler := api.Handler(api.Config{Token: "token", Operator: operator.New(s.DB, "", s.Producer), Tracer: tracer, Log: s.Log()})
+	handler.ServeHTTP(httptest.NewRecorder(), request)
+	s.Must(tracer.Shutdown(t.Context()))
+
+	got.mu.Lock()
+	defer got.mu.Unlock()
+	calls := got.spans["PUT /v1/orders/{key}"]
+	if len(calls) != 1 || hex.EncodeToString(calls[0].ParentSpanId) != checkoutSpan {
+		t.Fatalf("want one span under the caller's; got %v", got.spans)
+	}
+	if stored, want := s.Timer("1").TraceParent, "00-"+checkoutTrace+"-"+hex.EncodeToString(calls[0].SpanId)+"-01"; stored != want {
+		t.Errorf("the timer has %s, want %s", stored, want)
+	}
 }

@@ -15,13 +15,25 @@ function ceiling(n) {
   return [1, 2, 4, 6, 8, 10].map((step) => step * power).find((round) => round >= Math.max(n, 2));
 }
 
+// A scale has three marks, from the base to the top, and says how far up a value is.
+function linear(most) {
+  const round = ceiling(most);
+  return { marks: [0, round / 2, round], share: (value) => value / round };
+}
+
+// On a linear scale, one close that is a minute late would flatten all the rest.
+function logarithmic(most) {
+  const powers = 2 * Math.ceil(Math.log10(Math.max(most, 100)) / 2);
+  return { marks: [1, 10 ** (powers / 2), 10 ** powers], share: (value) => Math.log10(Math.max(value, 1)) / powers };
+}
+
 // Each bar has a tip, and values that are drawn one over another from the same base.
-function draw(id, { label, bars, format, ticks }) {
+function draw(id, { label, bars, format, ticks, scale = linear }) {
   const width = byId(id).clientWidth, base = height - bottom;
-  const most = ceiling(Math.max(...bars.flatMap((bar) => bar.values)));
+  const { marks, share } = scale(Math.max(...bars.flatMap((bar) => bar.values)));
   const step = (width - left) / bars.length;
-  const y = (value) => base - (base - top) * value / most;
-  const grid = [0, most / 2, most].flatMap((value) => [
+  const y = (value) => base - (base - top) * share(value);
+  const grid = marks.flatMap((value) => [
     shape('line', { x1: left, x2: width, y1: y(value), y2: y(value) }),
     shape('text', { x: left - 6, y: y(value) + 4, 'text-anchor': 'end' }, format(value)),
   ]);
@@ -50,7 +62,7 @@ export function drawActivity({ steps, step_seconds: seconds }) {
   const latest = steps.findLast((step) => step.sampled);
   byId('lateness-note').textContent = latest ? `latest: median ${span(latest.median_late_ms)}, worst ${span(latest.worst_late_ms)}` : 'no closes to measure';
   draw('lateness', {
-    label: 'Median and worst time from deadline to close', format: span, ticks,
+    label: 'Median and worst time from deadline to close', format: span, scale: logarithmic, ticks,
     bars: steps.map((step) => ({
       values: [step.worst_late_ms, step.median_late_ms],
       tip: `${clock(step.from)}: ${step.sampled ? `median ${span(step.median_late_ms)}, worst ${span(step.worst_late_ms)}, of ${step.sampled} closes` : 'no closes'}`,

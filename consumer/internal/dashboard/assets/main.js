@@ -1,4 +1,4 @@
-import { call, session, token } from './api.js';
+import { call, session, token, unreadiness } from './api.js';
 import { drawActivity, drawUpcoming } from './charts.js';
 import { orders, parked, refunds } from './lists.js';
 import { drawStatus, setHealth } from './status.js';
@@ -16,6 +16,7 @@ const parts = [
   () => parked.refresh(),
   () => refunds.refresh(),
   refreshStory,
+  () => unreadiness().then((cause) => { byId('unready').textContent = cause && `This replica is not ready. ${cause}`; }),
 ].map((read) => ({ read, busy: false, error: null }));
 
 function refresh() {

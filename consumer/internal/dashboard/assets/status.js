@@ -4,6 +4,7 @@ import { action, byId, element, number, show, span } from './view.js';
 
 // By then even the sweeper would have closed it.
 const behindSeconds = 10;
+const gatewaySeconds = 60;
 
 const listState = (state) => () => {
   byId('search').value = '';
@@ -19,9 +20,11 @@ export function setHealth(text, tone) {
 
 export function drawStatus(status) {
   const behind = status.oldest_overdue_seconds > behindSeconds;
+  const slowGateway = status.oldest_closing_seconds > gatewaySeconds;
   const oldest = span(status.oldest_overdue_seconds * 1000);
   if (status.paused) setHealth('Paused: nothing is closing', 'warn');
   else if (behind) setHealth(`Behind by ${oldest}`, 'bad');
+  else if (slowGateway) setHealth('Waiting for the gateway', 'warn');
   else if (!status.trigger) setHealth('No consumer has run', 'warn');
   else setHealth('On time', 'good');
   byId('setup').textContent = [status.scope && `scope ${status.scope}`, status.trigger && `trigger: ${status.trigger}`].filter(Boolean).join(' · ');
@@ -34,7 +37,7 @@ export function drawStatus(status) {
     tile('waiting', 'Waiting', 'not paid yet', '', listState('waiting')),
     tile('overdue', 'Overdue', status.overdue ? `oldest ${oldest}` : 'none is late', behind ? 'bad' : '', listState('overdue')),
     tile('put_off', 'Put off', 'on hold or failing', 'warn', listState('put_off')),
-    tile('closing', 'Closing', 'cancel or gateway', '', listState('closing')),
+    tile('closing', 'Closing', slowGateway ? `oldest ${span(status.oldest_closing_seconds * 1000)}` : 'cancel or gateway', slowGateway ? 'warn' : '', listState('closing')),
     tile('held', 'Held', 'paid at the gateway', 'warn', listState('held')),
     tile('parked', 'Parked', 'need a person', 'bad', listState('parked')),
     tile('refunds_due', 'Refunds due', 'owed to buyers', 'warn', () => byId('refunds-card').scrollIntoView({ block: 'nearest' })),
