@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -116,8 +117,13 @@ func TestStatusAnswersWithOrWithoutTheBroker(t *testing.T) {
 	if queues := testservers.Queues(t, o.Prefix); len(queues) > 0 {
 		t.Errorf("status declared %v", queues)
 	}
+	o.UseProducer(producer.Config{AMQPURL: o.AMQPURL, Prefix: o.Prefix})
+	testservers.Eventually(t, "the producer's queues", func() bool { return strings.Contains(o.expect(0, "", "status"), ".wait.1s") })
 	o.expect(0, "waiting", "schedule", "1")
-	o.expect(0, o.Prefix+".wait.30m 1 0", "status")
+	// A message that was slow to leave goes down the ladder in place of the timeout's own queue.
+	if output := o.expect(0, o.Prefix+".wait.30m", "status"); !regexp.MustCompile(`\.wait\.[13]0m +1 +0`).MatchString(output) {
+		t.Errorf("no wait queue has the message:\n%s", output)
+	}
 
 	broker, err := url.Parse(o.AMQPURL)
 	o.Must(err)
