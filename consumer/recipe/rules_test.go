@@ -1,6 +1,7 @@
 package recipe_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -167,4 +168,20 @@ func TestOrdersThatReadEachOtherTakeTurnsAcrossConsumers(t *testing.T) {
 	r.run("INSERT INTO ordertimeout_timers (order_key, deadline) SELECT id, UTC_TIMESTAMP(3) + INTERVAL 1 SECOND FROM orders")
 	r.Await(timers.Closed, keys...)
 	r.want("SELECT COUNT(*), COUNT(DISTINCT order_id DIV 2) FROM log", "40 40")
+}
+
+func TestAnOrderWaitsIfAnotherCloseTookWhatItsSelectFound(t *testing.T) {
+	r := newRig(t, smallShop)
+	bound := r.Bind(orderPart + stockStep("SELECT o.id, MIN(s.id), 1 FROM orders o JOIN skus s ON s.stock = 0 WHERE o.id IN @keys GROUP BY o.id", addStock))
+	tx := r.begin()
+	batch := shop.NewBatch(tx.DB, []string{"1"})
+	batch.BeforeClaim = func(context.Context) error {
+		r.close(bound, "2")
+		return nil
+	}
+	if r.Must(bound.Close(t.Context(), batch)); !errors.Is(batch.Left()["1"], shop.ErrDeferred) {
+		t.Errorf("the order left with %v, want it deferred", batch.Left()["1"])
+	}
+	tx.close(bound, "1")
+	tx.want(stock, "1, 1, 0")
 }
