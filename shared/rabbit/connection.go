@@ -32,17 +32,33 @@ type Broker struct {
 // A comma separates addresses only before a scheme, as a password may hold one.
 var nextAddress = regexp.MustCompile(`(?i),\s*(amqps?://)`)
 
+// An @ past the host means that a password has a bare /, ? or #. Its first part would be dialled, and logged, as the port.
+var strayAt = regexp.MustCompile(`://.*[/?#].*@`)
+
 // ParseBroker reads AMQP URLs separated by commas. Its error never quotes them.
 func ParseBroker(urls string) (*Broker, error) {
 	broker := new(Broker)
 	for i, url := range strings.Split(nextAddress.ReplaceAllString(urls, "\n$1"), "\n") {
 		url = strings.TrimSpace(url)
-		if _, err := amqp.ParseURI(url); err != nil {
-			return nil, fmt.Errorf("address %d is not of the form amqp://user:password@host:5672/vhost, with special characters percent-encoded", i+1)
+		if err := checkAddress(url); err != nil {
+			return nil, fmt.Errorf("address %d %w", i+1, err)
 		}
 		broker.urls = append(broker.urls, url)
 	}
 	return broker, nil
+}
+
+func checkAddress(url string) error {
+	uri, err := amqp.ParseURI(url)
+	switch {
+	case err != nil || strayAt.MatchString(url):
+		return errors.New("is not of the form amqp://user:password@host:5672/vhost, with special characters percent-encoded")
+	case strings.Contains(uri.Host, ",") || strings.HasSuffix(url, ","):
+		return errors.New("has a comma that no amqp:// or amqps:// follows; give each address as a whole URL")
+	case uri.Scheme != "amqps" && uri.CACertFile+uri.CertFile != "":
+		return errors.New("names a certificate but would not use TLS; begin it with amqps://")
+	}
+	return nil
 }
 
 // Session is a connection with one channel.
@@ -52,7 +68,9 @@ type Session struct {
 	socket     net.Conn
 }
 
-// Connect opens a session on the first address that answers, beginning with the last that did.
+// Connect opens a session on the first address that answers. It begins with the
+// last that did, unless that has since lost a connection: a node that has gone
+// silent would cost another dialTimeout.
 func (b *Broker) Connect(ctx context.Context, name string) (*Session, error) {
 	var failures []error
 	first := int(b.next.Load())
@@ -61,6 +79,12 @@ func (b *Broker) Connect(ctx context.Context, name string) (*Session, error) {
 		session, err := connect(ctx, b.urls[index], name)
 		if err == nil {
 			b.next.Store(uint32(index))
+			closed := session.Connection.NotifyClose(make(chan *amqp.Error, 1))
+			go func() {
+				if <-closed != nil {
+					b.next.CompareAndSwap(uint32(index), uint32((index+1)%len(b.urls)))
+				}
+			}()
 			return session, nil
 		}
 		failures = append(failures, err)
