@@ -70,7 +70,7 @@ func (b *buyers) start(ctx context.Context) {
 }
 
 // finish returns when enough orders are placed and every buyer has an answer.
-func (b *buyers) finish(ctx context.Context) {
+func (b *buyers) finish() {
 	b.lastOrders.Store(true)
 	b.rushing.Store(true)
 	b.busy.Wait()

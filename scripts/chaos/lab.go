@@ -75,12 +75,12 @@ func (l *lab) startConsumers(ctx context.Context) error {
 
 // createShop returns the way in for a user who, unlike an administrator, cannot write to a read-only server.
 func (l *lab) createShop(ctx context.Context) (*mysql.Config, error) {
+	_ = mysql.SetLogger(&mysql.NopLogger{}) // fails only on nil
 	db, dsn, _, err := testservers.NewDatabaseOn(ctx, l.servers.MySQLDSN, "shop")
 	if err != nil {
 		return nil, err
 	}
 	l.db = db.WithContext(ctx)
-	_ = mysql.SetLogger(&mysql.NopLogger{}) // fails only on nil
 	config, err := mysql.ParseDSN(dsn)
 	if err != nil {
 		return nil, err

@@ -81,6 +81,6 @@ func run() (err error) {
 	if err != nil {
 		return errors.Join(err, context.Cause(ctx))
 	}
-	l.buyers.finish(ctx)
+	l.buyers.finish()
 	return l.report(ctx, rounds, began)
 }
