@@ -20,6 +20,10 @@ func ArmNew(ctx context.Context, env Env, trigger Trigger) {
 	duty.Repeat(ctx, duty.NewHealth("setting alarms", env.Log), armInterval, func(ctx context.Context) (bool, error) {
 		keys, err := env.store(env.DB).Unarmed(ctx, page)
 		if err != nil || len(keys) == 0 {
+			// In a drain each poll steps over the index entries of all that has just closed.
+			if env.Closer.Backlog() > page {
+				duty.Sleep(ctx, 5*armInterval)
+			}
 			return false, err
 		}
 		var locked []*timers.Timer

@@ -45,8 +45,13 @@ func NewQueue(broker *rabbit.Broker, names rabbit.Names, log *slog.Logger) *Queu
 // Name implements Trigger.
 func (*Queue) Name() string { return "queue" }
 
-// Arm implements Trigger.
-func (q *Queue) Arm(alarm timers.Alarm) { q.publisher.Offer(rabbit.Request{Alarm: alarm}) }
+// Arm implements Trigger. Plain SQL can store a key that no message may hold. That
+// one is left to the sweeper, or it would have the whole of its message parked.
+func (q *Queue) Arm(alarm timers.Alarm) {
+	if timers.CheckKey(alarm.Key) == nil {
+		q.publisher.Offer(rabbit.Request{Alarm: alarm})
+	}
+}
 
 // Pending implements Trigger.
 func (q *Queue) Pending() int { return q.publisher.Unsent() }
