@@ -6,14 +6,14 @@ cd "$(dirname "$0")/.."
 source scripts/demo/stage.sh
 
 ORDERTIMEOUT_API_TOKEN=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-export ORDERTIMEOUT_API_TOKEN DEMOSHOP_TIMEOUT=20s DEMOSHOP_REMIND_BEFORE=10s DEMOSHOP_DASHBOARD=http://127.0.0.1:$first_port/
+export ORDERTIMEOUT_API_TOKEN DEMOSHOP_TIMEOUT=20s DEMOSHOP_REMIND_BEFORE=10s
+export DEMOSHOP_DASHBOARD="http://127.0.0.1:$first_port/#token=$ORDERTIMEOUT_API_TOKEN"
 set_stage
 
 cat <<TEXT
 
   Storefront  http://$DEMOSHOP_ADDR/
   Dashboard   $DEMOSHOP_DASHBOARD
-  Its token   $ORDERTIMEOUT_API_TOKEN
 
 Ctrl-C stops everything and removes it.
 TEXT

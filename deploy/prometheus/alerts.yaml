@@ -29,6 +29,16 @@ groups:
           summary: An unpaid order is over a minute past its deadline.
           description: Run `ordertimeout status`, then `ordertimeout show KEY` on the oldest.
 
+      - alert: OrdertimeoutGatewayStuck
+        expr: |
+          max by (job) (ordertimeout_oldest_closing_seconds) > 300
+          unless max by (job) (ordertimeout_paused) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An order has waited over five minutes for the payment gateway.
+          description: Run `ordertimeout list --state closing`. If the gateway is down, `ordertimeout pause` keeps orders from being parked.
+
       - alert: OrdertimeoutClosingLate
         expr: histogram_quantile(0.99, sum by (job, le) (rate(ordertimeout_close_lateness_seconds_bucket[5m]))) > 10
         for: 15m

@@ -37,6 +37,20 @@ tests:
         expr: *firing
         exp_samples: []
 
+  - name: the gateway gives no answer
+    interval: 1m
+    input_series:
+      - {series: 'ordertimeout_ready{job="shop",instance="a"}', values: '1x20'}
+      - {series: 'ordertimeout_oldest_closing_seconds{job="shop",instance="a"}', values: '0+60x20'}
+    promql_expr_test:
+      - eval_time: 9m
+        expr: *firing
+        exp_samples: []
+      - eval_time: 12m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="OrdertimeoutGatewayStuck"}', value: 1}
+
   - name: all replicas vanish
     interval: 1m
     input_series:
