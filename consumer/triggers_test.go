@@ -64,8 +64,8 @@ func placeAgain(tx *gorm.DB, key string) error {
 }
 
 // conformance is what every trigger must do.
-var conformance = map[string]func(*testing.T, triggered){
-	"closes unpaid orders and leaves paid ones": func(t *testing.T, s triggered) {
+var conformance = map[string]func(triggered){
+	"closes unpaid orders and leaves paid ones": func(s triggered) {
 		s.Checkout(shoptest.Keys(1, 40))
 		s.Pay("4", "p4", producer.Accepted)
 		s.Exec("UPDATE orders SET status = 1 WHERE id = 8")
@@ -78,7 +78,7 @@ var conformance = map[string]func(*testing.T, triggered){
 		s.Await(consumer.Paid, "4")
 		s.CheckBooks(38)
 	},
-	"a short deadline does not wait behind a long one": func(t *testing.T, s triggered) {
+	"a short deadline does not wait behind a long one": func(s triggered) {
 		s.start(consumer.Config{})
 		s.Checkout([]string{"1"}, producer.After(10*time.Minute))
 		s.Checkout([]string{"2"}, producer.After(2*time.Second))
@@ -86,7 +86,7 @@ var conformance = map[string]func(*testing.T, triggered){
 		s.awaitClosed("2", "3")
 		s.CheckBooks(2)
 	},
-	"closes a timer made with plain SQL": func(t *testing.T, s triggered) {
+	"closes a timer made with plain SQL": func(s triggered) {
 		s.start(consumer.Config{})
 		s.Place("1", "2")
 		s.Exec(`INSERT INTO ordertimeout_timers (order_key, deadline) VALUES
@@ -94,8 +94,8 @@ var conformance = map[string]func(*testing.T, triggered){
 		s.awaitClosed("1", "2")
 		s.CheckBooks(2)
 	},
-	"follows moved, cancelled and reopened deadlines": func(t *testing.T, s triggered) {
-		ctx := t.Context()
+	"follows moved, cancelled and reopened deadlines": func(s triggered) {
+		ctx := s.T.Context()
 		s.Checkout([]string{"1", "2"}, producer.After(time.Hour))
 		s.Checkout([]string{"3", "5"})
 		s.InTx(func(tx *gorm.DB) error { return s.Producer.Reschedule(ctx, tx, "3", time.Now().Add(2*time.Second)) })
@@ -113,11 +113,11 @@ var conformance = map[string]func(*testing.T, triggered){
 		s.awaitClosed("1")
 		s.CheckBooks(3)
 	},
-	"loses nothing in a restart": func(t *testing.T, s triggered) {
+	"loses nothing in a restart": func(s triggered) {
 		stop := s.start(consumer.Config{})
 		s.Checkout(shoptest.Keys(1, 20), producer.After(time.Second))
 		s.Checkout(shoptest.Keys(21, 40), producer.After(3*time.Second))
-		testservers.Eventually(t, "every alarm to be set", func() bool {
+		testservers.Eventually(s.T, "every alarm to be set", func() bool {
 			return s.Count("SELECT COUNT(*) FROM ordertimeout_timers WHERE look_at IS NULL") == 0
 		})
 		stop()
@@ -125,22 +125,22 @@ var conformance = map[string]func(*testing.T, triggered){
 		s.awaitClosed(shoptest.Keys(1, 40)...)
 		s.CheckBooks(40)
 	},
-	"retries a failed order later": func(t *testing.T, s triggered) {
+	"retries a failed order later": func(s triggered) {
 		s.Checkout([]string{"4"})
 		s.Exec("DELETE FROM coupons")
 		s.start(consumer.Config{RetryDelay: 2 * time.Second})
-		testservers.Eventually(t, "the close to fail", func() bool { return s.Timer("4").Failures > 0 })
+		testservers.Eventually(s.T, "the close to fail", func() bool { return s.Timer("4").Failures > 0 })
 		s.Exec("INSERT INTO coupons VALUES (4, 1)")
 		s.awaitClosed("4")
 		s.CheckBooks(1)
 	},
-	"waits out a pause": func(t *testing.T, s triggered) {
-		s.Must(s.Store().SetPaused(t.Context(), true))
+	"waits out a pause": func(s triggered) {
+		s.Must(s.Store().SetPaused(s.T.Context(), true))
 		s.start(consumer.Config{})
 		s.Checkout([]string{"1"})
-		testservers.Eventually(t, "the order to be well overdue", func() bool { return s.Timer("1").UntilLook() < -time.Second })
+		testservers.Eventually(s.T, "the order to be well overdue", func() bool { return s.Timer("1").UntilLook() < -time.Second })
 		s.CheckBooks(0)
-		s.Must(s.Store().SetPaused(t.Context(), false))
+		s.Must(s.Store().SetPaused(s.T.Context(), false))
 		s.awaitClosed("1")
 		s.CheckBooks(1)
 	},
@@ -152,7 +152,7 @@ func TestEveryTriggerConforms(t *testing.T) {
 		for behaviour, test := range conformance {
 			t.Run(name+"/"+behaviour, func(t *testing.T) {
 				t.Parallel()
-				test(t, useTrigger(shoptest.New(t), name))
+				test(useTrigger(shoptest.New(t), name))
 			})
 		}
 	}
