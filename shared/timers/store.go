@@ -139,7 +139,22 @@ func (s Store) Insert(ctx context.Context, key string, plan Plan) (bool, error) 
 	if len(found) == 1 && found[0].State.IsFinished() {
 		return false, fmt.Errorf("%w: it is %s", ErrFinished, found[0].State)
 	}
-	return false, err
+	if err != nil {
+		return false, err
+	}
+	return false, s.replaceDiscovered(ctx, key, plan)
+}
+
+// replaceDiscovered lets the shop's own plan win over one that discovery made first. A consumer sets the alarm.
+func (s Store) replaceDiscovered(ctx context.Context, key string, plan Plan) error {
+	// Only a share lock is held, and two callers that both went on to write would deadlock.
+	where := " WHERE " + s.byKey(key) + " AND discovered AND state = 'waiting'"
+	found, err := dbconn.Column[int64](ctx, s.Conn, "SELECT 1 FROM ordertimeout_timers FORCE INDEX (PRIMARY)"+where+" LOCK IN SHARE MODE")
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	return s.exec(ctx, "UPDATE ordertimeout_timers FORCE INDEX (PRIMARY) SET discovered = FALSE, look_at = NULL, deadline = "+sqltext.FromNow(plan.Delay)+
+		", remind_before_ms = "+sqltext.Int(plan.RemindBefore.Milliseconds())+", traceparent = "+sqltext.Bytes(plan.TraceParent)+where)
 }
 
 // Save writes timers that the transaction has locked.
