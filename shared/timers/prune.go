@@ -3,6 +3,7 @@ package timers
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +14,15 @@ import (
 // PruneTimers deletes up to limit timers that finished more than age ago, with
 // their history, and returns how many. It must run in a transaction.
 func (s Store) PruneTimers(ctx context.Context, age time.Duration, limit int) (int, error) {
-	old := " AND " + InStates(Finished) + " AND look_at < " + sqltext.FromNow(-age)
+	// Only its timer keeps a forgotten order from being discovered again.
+	states, discovering := Finished, false
+	if err := s.Conn.QueryRowContext(ctx, "SELECT COUNT(*) > 0 FROM ordertimeout_discovery WHERE "+s.InScope()).Scan(&discovering); err != nil {
+		return 0, err
+	}
+	if discovering {
+		states = slices.DeleteFunc(slices.Clone(Finished), func(state State) bool { return state == Forgotten })
+	}
+	old := " AND " + InStates(states) + " AND look_at < " + sqltext.FromNow(-age)
 	keys, err := dbconn.Column[string](ctx, s.Conn, "SELECT order_key FROM ordertimeout_timers FORCE INDEX (by_look) WHERE "+
 		s.InScope()+old+" LIMIT "+sqltext.Int(limit))
 	if err != nil {
