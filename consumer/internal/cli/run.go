@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/redis/go-redis/v9/logging"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/discovery"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/settings"
 )
 
@@ -27,23 +29,26 @@ func (a *app) run(ctx context.Context) error {
 	if unknown := settings.Unknown(); len(unknown) > 0 {
 		a.log.Warn("these variables are not settings and are ignored", "variables", unknown)
 	}
-	scope, err := a.ServedScope()
+	shop, closing, err := a.openShop(ctx, settings.ForService)
 	if err != nil {
 		return err
 	}
-	db, err := a.openMigrated(ctx, settings.ForService)
-	if err != nil {
-		return err
+	if a.Shadow {
+		return a.runShadow(ctx, shop)
 	}
-	closing, err := a.bindRecipe(ctx, db)
-	if err != nil {
-		return err
-	}
-	service, err := a.newService(db, scope, closing)
+	service, err := a.newService(shop.DB, shop.Scope, closing)
 	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	if a.Discover {
+		discoverer := &discovery.Discoverer{Shop: shop, Log: a.log}
+		if err := discoverer.Begin(ctx); err != nil {
+			return &settings.Error{Variable: "DISCOVER", Err: err}
+		}
+		service.http.Ready = func(ctx context.Context) error { return cmp.Or(service.consumer.Ready(ctx), discoverer.Err()) }
+		group.Go(func() error { return discoverer.Run(ctx) })
+	}
 	group.Go(func() error { return service.run(ctx) })
 	return group.Wait()
 }

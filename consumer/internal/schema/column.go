@@ -25,6 +25,8 @@ type Column struct {
 	Charset string
 	// Generated says that the server works the column out from others.
 	Generated bool
+	// AutoIncrement says that the server numbers the rows in this column.
+	AutoIncrement bool
 }
 
 // SQL is the column's name, quoted.

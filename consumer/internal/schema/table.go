@@ -72,10 +72,10 @@ func Describe(ctx context.Context, conn dbconn.Conn, name string) (*Table, error
 	table.Engine, table.HasUpdateTrigger = engines[0], len(triggers) > 0
 
 	query := "SELECT column_name, data_type, IFNULL(numeric_scale, 0), IFNULL(character_set_name, ''), IFNULL(LENGTH(generation_expression), 0) > 0" +
-		" AND extra NOT LIKE 'DEFAULT%' FROM information_schema.columns" + where + " ORDER BY ordinal_position"
+		" AND extra NOT LIKE 'DEFAULT%', extra LIKE '%auto_increment%' FROM information_schema.columns" + where + " ORDER BY ordinal_position"
 	err = dbconn.Each(ctx, conn, query, func(rows *sql.Rows) error {
 		var column Column
-		err := rows.Scan(&column.Name, &column.Type, &column.Scale, &column.Charset, &column.Generated)
+		err := rows.Scan(&column.Name, &column.Type, &column.Scale, &column.Charset, &column.Generated, &column.AutoIncrement)
 		table.Columns = append(table.Columns, column)
 		return err
 	})

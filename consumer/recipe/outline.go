@@ -1,0 +1,45 @@
+package recipe
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ordertimeout/ordertimeout/consumer/internal/outline"
+)
+
+// Outline describes the order table to the ordertimeout binary. It is of no use to other programs.
+func (s *Shop) Outline() outline.Orders {
+	var closed []string
+	for _, a := range assignmentsOf(s.closing) {
+		if s.unpaid.mentionsAny(setOf(a.column)) && a.value.isConstant() {
+			closed = append(closed, a.whole[:a.whole.index("=")].String()+" <=> "+a.value.String())
+		}
+	}
+	return outline.Orders{
+		Table: s.order.Table, Key: s.order.Key,
+		Unpaid: s.unpaid.String(), Hold: s.hold.String(), Deadline: s.deadline.String(), Closed: strings.Join(closed, " AND "),
+		UnpaidWords: s.unpaid.words(), DeadlineWords: s.deadline.words(),
+		Calls: slices.ContainsFunc(s.steps, func(step *step) bool { return step.query[0].is("call") }),
+	}
+}
+
+func (f fragment) words() []string {
+	words := make([]string, len(f))
+	for i, t := range f {
+		words[i] = t.word
+	}
+	return words
+}
+
+func (f fragment) isConstant() bool {
+	return !slices.ContainsFunc(f, func(t token) bool { return !t.isLiteral() && !t.is("-", "b") })
+}
+
+func (t token) isLiteral() bool {
+	return strings.HasSuffix(t.text, `"`) || !t.quoted && strings.Trim(t.word, "0123456789") == "" || t.is("true", "false", "null")
+}
+
+// closer finds the parenthesis that closes the one at open.
+func (f fragment) closer(open int) int {
+	return open + slices.IndexFunc(f[open:], func(t token) bool { return t.is(")") && t.depth == f[open].depth })
+}
