@@ -153,7 +153,7 @@ func (c *Consumer) Ready(ctx context.Context) error {
 		return errors.New("the consumer is not running")
 	}
 	var readOnly bool
-	if err := c.env.Pool.QueryRowContext(ctx, "SELECT @@read_only").Scan(&readOnly); err != nil {
+	if err := c.env.Pool.QueryRowContext(ctx, "SELECT CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')").Scan(&readOnly); err != nil {
 		return fmt.Errorf("MySQL: %w", err)
 	}
 	if readOnly {
