@@ -28,7 +28,7 @@ sql() { mysql --batch --skip-column-names "$database" -e "$1"; }
 # closes_order WAY BINARY KEY SCHEDULER... has SCHEDULER set a timer and BINARY close the order.
 closes_order() {
 	local way=$1 binary=$2 key=$3
-	"$binary" version | tee /dev/stderr | grep -q "commit ${commit:0:12}" || fail "$way: version does not name the commit"
+	[[ $("$binary" version) == *"commit ${commit:0:12}"* ]] || fail "$way: version does not name the commit"
 	"$binary" migrate >/dev/null
 	"$binary" check >check.log || fail "$way: $(cat check.log)"
 	sql "INSERT INTO orders VALUES ($key, 'unpaid', 1, 2); UPDATE skus SET stock = stock - 2"
@@ -43,7 +43,7 @@ closes_order() {
 	kill "$consumer"
 	wait "$consumer"
 	consumer=
-	echo "ok: $way"
+	echo "ok: $way: $("$binary" version)"
 }
 
 cd "$work"

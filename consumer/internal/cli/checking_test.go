@@ -33,7 +33,7 @@ func rawStep(name, sql string) string {
 }
 
 // says runs a command line, and looks for each phrase in its output, whatever the spacing.
-func (a adopter) says(line string, status int, phrases ...string) string {
+func (a adopter) says(line string, status int, phrases ...string) {
 	a.T.Helper()
 	output, got := a.CLI(a.settings, strings.Fields(line)...)
 	flat := strings.Join(strings.Fields(output), " ")
@@ -45,7 +45,6 @@ func (a adopter) says(line string, status int, phrases ...string) string {
 	if got != status || a.T.Failed() {
 		a.T.Fatalf("%s: got status %d, want %d:\n%s", line, got, status, output)
 	}
-	return flat
 }
 
 func TestCheckChangesNothingAndWorksBeforeMigrate(t *testing.T) {
@@ -95,6 +94,15 @@ func TestCheckGoesOnWithoutMySQL(t *testing.T) {
 		says("check", attention, "problem mysql", "RETENTION", `problem release "loose"`, "problems found: 3")
 }
 
+func TestCheckRefusesStatementLogging(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	config, err := mysql.ParseDSN(s.DSN)
+	s.Must(err)
+	config.Params = map[string]string{"binlog_format": "'STATEMENT'"}
+	withRecipe(s, "", "", "MYSQL_DSN="+config.FormatDSN()).says("check", attention, "SET GLOBAL binlog_format = 'ROW'")
+}
+
 func TestCheckNamesMissingGrants(t *testing.T) {
 	t.Parallel()
 	s := shoptest.New(t)
@@ -123,6 +131,7 @@ func TestCheckFindsScansInEmptyTables(t *testing.T) {
 	for _, index := range indexes {
 		s.Exec(index)
 	}
+	withRecipe(s, "", rawStep("json", "INSERT INTO order_log (order_id, note) SELECT o.id, j.n FROM orders o, JSON_TABLE(o.payment_id, '$[*]' COLUMNS (n INT PATH '$')) j WHERE o.id IN @keys")).says("check", 0)
 	withRecipe(s, "", joined+rawStep("text", "DELETE FROM gifts WHERE order_no = CONCAT(@key)")).says("check", 0, "orders close one to a transaction, as this step and release")
 }
 

@@ -155,7 +155,7 @@ func TestShadowModeOnlyWatchesAndGoingLiveLosesNothing(t *testing.T) {
 	seen := func(where string, want int) {
 		testservers.Eventually(t, where, func() bool { return a.Count("SELECT COUNT(*) FROM ordertimeout_shadow WHERE "+where) == want })
 	}
-	seen("would_close_at >= deadline - INTERVAL 1 SECOND", 4)
+	seen("would_close_at >= deadline", 4)
 	a.Must(cron.Commit().Error)
 	seen("fate_at IS NOT NULL", 2)
 	a.says("shadow-report", 0, "Would have closed: 4", "1 closed by the shop status=2", "1 paid or otherwise changed status=1", "2 still unpaid")

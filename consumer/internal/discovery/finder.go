@@ -59,7 +59,7 @@ func (f *finder) startPass(ctx context.Context, now time.Time) (err error) {
 		if f.plan, err = Choose(ctx, f.conn, f.table); err != nil {
 			return err
 		}
-		f.planned = now
+		f.planned, f.plan.walk.Ends = now, map[string]string{}
 	}
 	if column := string(f.plan.Method) + " " + f.table.Schema.SQL + "." + f.plan.walk.Column.SQL(); column != f.column {
 		f.column, f.mark, f.checkpoint, f.tail, f.passed = column, "", "", "", false
@@ -102,7 +102,7 @@ func (f *finder) follow(ctx context.Context) (orders []ordertable.Order, err err
 	}
 	if f.tail != "" {
 		walk := f.plan.walk
-		walk.After, walk.DueFrom = f.tail, f.dueFrom
+		walk.After, walk.DueFrom, walk.Ends = f.tail, f.dueFrom, nil
 		if orders, err = walk.Next(ctx, f.conn); !walk.Done {
 			end = walk.After
 		}

@@ -26,7 +26,9 @@ type Walk struct {
 	After string
 	// DueFrom, if set, leaves out the orders that were due before it.
 	DueFrom time.Time
-	Done    bool
+	// Ends, if set, remembers where each page ended. To find that out is half of a page's cost.
+	Ends map[string]string
+	Done bool
 }
 
 // Walk returns a walk in the order that is cheapest to read.
@@ -77,8 +79,13 @@ func (w *Walk) Next(ctx context.Context, conn dbconn.Conn) (orders []Order, err 
 		if where = w.Column.SQL() + " IS NOT NULL"; w.After != "" {
 			where = w.Column.SQL() + " > " + w.After
 		}
-		if last, err = w.Seek(ctx, conn, where, "ASC", PageRows-1); err != nil {
-			return nil, fmt.Errorf("read orders: %w", err)
+		if last = w.Ends[w.After]; last == "" {
+			if last, err = w.Seek(ctx, conn, where, "ASC", PageRows-1); err != nil {
+				return nil, fmt.Errorf("read orders: %w", err)
+			}
+		}
+		if w.Ends != nil {
+			w.Ends[w.After] = last
 		}
 	}
 	// A local time in the hour that is repeated in autumn may not move the walk on.

@@ -22,7 +22,7 @@ type Access struct {
 // Scans reports whether every row is read.
 func (a Access) Scans() bool { return a.Type == "ALL" || a.Type == "index" }
 
-// Explain returns the plan of a statement, without running it. The table that an INSERT fills is left out.
+// Explain returns the plan of a statement, without running it. Derived tables and the one that an INSERT fills are left out.
 func Explain(ctx context.Context, conn dbconn.Conn, statement string) ([]Access, error) {
 	var plan []Access
 	err := dbconn.Each(ctx, conn, "EXPLAIN /*!80032 FORMAT=TRADITIONAL */ "+statement, func(rows *sql.Rows) error {
@@ -36,7 +36,8 @@ func Explain(ctx context.Context, conn dbconn.Conn, statement string) ([]Access,
 		}
 		cell := func(name string) string { return values.Cells[slices.Index(names, name)].Text }
 		estimate, _ := strconv.Atoi(cell("rows"))
-		if alias := cell("table"); alias != "" && alias[0] != '<' && cell("select_type") != "INSERT" && cell("select_type") != "REPLACE" {
+		isTable := !slices.Contains([]string{"INSERT", "REPLACE"}, cell("select_type")) && !strings.Contains(cell("Extra"), "Table function")
+		if alias := cell("table"); isTable && alias != "" && alias[0] != '<' {
 			plan = append(plan, Access{alias, cell("type"), cell("key"), cell("possible_keys") != "", estimate})
 		}
 		return nil

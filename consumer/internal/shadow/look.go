@@ -70,15 +70,15 @@ func (w *Watcher) look(ctx context.Context, store timers.Store) (int, error) {
 	for i, s := range due {
 		keys[i] = s.Key
 	}
-	now, err := store.Now(ctx)
-	if err != nil {
-		return 0, err
-	}
 	orders, err := w.Orders.Read(ctx, store.Conn, keys)
 	if err != nil {
 		return 0, err
 	}
 	found, err := store.Read(ctx, keys...)
+	if err != nil {
+		return 0, err
+	}
+	now, err := store.Now(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -114,7 +114,7 @@ func (w *Watcher) judge(s *Sighting, order ordertable.Order, timer *timers.Timer
 		s.Fate = Changed
 	case !watched:
 		s.Fate = Spared
-	case s.WouldCloseAt.IsZero() && s.Deadline.Sub(now) > tick:
+	case s.WouldCloseAt.IsZero() && s.Deadline.After(now):
 		s.lookAt = s.Deadline
 		return
 	default:
