@@ -82,3 +82,18 @@ func TestMigrationsRunTogetherAndTouchOnlyOurTables(t *testing.T) {
 	s.Must(consumer.Migrate(t.Context(), db))
 	s.Start(consumer.Config{})
 }
+
+func TestAnInsertWithANonsenseDeadlineIsRefusedInAnyMode(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	s.InTx(func(tx *gorm.DB) error {
+		s.Must(tx.Exec("SET sql_mode = ''").Error)
+		for _, deadline := range []string{"1800", "'in 30 minutes'", "'1970-01-01'"} {
+			err := tx.Exec("INSERT INTO ordertimeout_timers (order_key, deadline) VALUES ('1', " + deadline + ")").Error
+			if err == nil || !strings.Contains(err.Error(), "deadline_is_a_utc_datetime") {
+				t.Errorf("the deadline %s: %v", deadline, err)
+			}
+		}
+		return nil
+	})
+}
