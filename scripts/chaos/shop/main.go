@@ -36,7 +36,8 @@ func run() error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	dsn := setting("MYSQL_DSN") + "?interpolateParams=true&timeout=3s&readTimeout=15s&writeTimeout=15s"
+	// SET GLOBAL read_only waits for a statement that waits for a row, whose holder it has stopped. Only a timeout ends that.
+	dsn := setting("MYSQL_DSN") + "?interpolateParams=true&timeout=3s&readTimeout=15s&writeTimeout=15s&innodb_lock_wait_timeout=5"
 	db, err := gorm.Open(mysql.Open(dsn), &gorm.Config{Logger: logger.Discard})
 	if err != nil {
 		return err
