@@ -26,6 +26,9 @@ func (l *lab) strikeAll(ctx context.Context, p *plan) (rounds []round, err error
 	began := time.Now()
 	sleep(ctx, wire.Timeout)
 	for struck := 0; struck < l.faults; {
+		if len(rounds) > 2*l.faults+10 {
+			return nil, errors.New("the faults keep finding nothing to hit")
+		}
 		blows := p.next()
 		if len(blows) == 0 {
 			break

@@ -2,6 +2,9 @@ package faulttest
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -91,6 +94,29 @@ func TestWhatIsDeletedFromTheBrokerComesBack(t *testing.T) {
 		s.Await(consumer.Closed, key)
 	}
 	s.CheckBooks(4)
+}
+
+// At the broker's default of three minutes this would time out.
+func TestAShorterRetryOnTheBrokerFreesAWaitQueueThatFoundNoTarget(t *testing.T) {
+	privateDatabase(t) // starts the servers: a queue reads the setting when it is declared
+	_, err := private.Ctl(t.Context(), "rabbitmq", "eval", "application:set_env(rabbit, dead_letter_worker_publisher_confirm_timeout, 3000).")
+	must(t, err)
+	s := privateShop(t)
+	s.Checkout([]string{"1"}, producer.After(time.Hour))
+	testservers.Eventually(t, "the producer to have declared and published", func() bool {
+		queues, _ := private.API.Queues(t.Context(), s.Prefix+".wait.10m")
+		return len(queues) == 1 && queues[0].Messages == 1
+	})
+	s.Must(channel(t, s.AMQPURL).QueueUnbind(s.Prefix+".close", "", s.Prefix+".expired", nil))
+	s.Checkout([]string{"2"}, producer.After(2*time.Second))
+	stuck := regexp.MustCompile("Cannot forward.*" + s.Prefix)
+	testservers.Eventually(t, "the broker to find no target", func() bool {
+		log, err := os.ReadFile(filepath.Join(private.Dir, "rabbitmq", "log"))
+		return err == nil && stuck.Match(log)
+	})
+	s.Start(consumer.Config{})
+	s.Await(consumer.Closed, "2")
+	s.CheckBooks(1)
 }
 
 func TestBothSidesFailOverBetweenAddresses(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/webhook"
 )
 
-// buggyShop panics on one order in a hundred while its bug is on, after it has written everything.
+// buggyShop panics on some orders while its bug is on, after it has written everything.
 type buggyShop struct {
 	*recipe.Shop
 	bug    atomic.Bool
@@ -27,7 +27,7 @@ type buggyShop struct {
 
 func (s *buggyShop) Close(ctx context.Context, batch *shop.Batch) error {
 	err := s.Shop.Close(ctx, batch)
-	if s.bug.Load() && slices.ContainsFunc(batch.Keys(), func(key string) bool { return strings.HasSuffix(key, "13") }) {
+	if s.bug.Load() && slices.ContainsFunc(batch.Keys(), func(key string) bool { return strings.HasSuffix(key, "7") }) {
 		s.panics.Add(1)
 		panic("a bug in the shop's code")
 	}
