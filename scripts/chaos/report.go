@@ -102,6 +102,9 @@ func (l *lab) describeRecovery(rounds []round) error {
 	fmt.Printf("closing resumed: %s\ncaught up: %s\n", spread(resumed, tenth), spread(caughtUp, tenth))
 	if len(l.vitals.failovers) > 0 {
 		fmt.Printf("closing resumed on two nodes: %s\n", spread(l.vitals.failovers, tenth))
+		if slices.Max(l.vitals.failovers) > l.resume {
+			failures = append(failures, errors.New("closing took too long to resume on two nodes"))
+		}
 	}
 	fmt.Printf("a consumer used at most %.1f%% of a core while MySQL was down or read-only\n", 100*l.vitals.idleCPU)
 	if l.vitals.idleCPU > busyLoop {
