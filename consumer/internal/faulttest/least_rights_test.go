@@ -30,7 +30,7 @@ var (
 	runGrants = []string{
 		"SELECT, INSERT, UPDATE, DELETE ON ordertimeout_timers", "SELECT, DELETE ON ordertimeout_payments",
 		"SELECT, INSERT, DELETE ON ordertimeout_history", "SELECT, INSERT, UPDATE, DELETE ON ordertimeout_events",
-		"SELECT, INSERT, UPDATE ON ordertimeout_scopes", "SELECT, UPDATE ON ordertimeout_turn", "SELECT ON ordertimeout_migrations",
+		"SELECT, INSERT, UPDATE ON ordertimeout_scopes", "SELECT, UPDATE ON ordertimeout_turn", "SELECT ON ordertimeout_migrations", "SELECT ON ordertimeout_discovery",
 		"SELECT, UPDATE ON orders", "SELECT ON order_items", "SELECT, UPDATE ON skus", "SELECT, UPDATE ON coupons", "INSERT ON order_log",
 	}
 	migrateGrants = []string{"CREATE ON *", "SELECT ON *", "INSERT ON *"}
