@@ -77,9 +77,11 @@ func TestMigrationsRunTogetherAndTouchOnlyOurTables(t *testing.T) {
 	equal(t, "the shop's columns", s.Count(theirs), before)
 	equal(t, "times that version 1 was applied", s.Count("SELECT COUNT(*) FROM ordertimeout_migrations WHERE version_id = 1"), 1)
 
-	// A crash after the last statement leaves the version unrecorded.
-	s.Exec("DELETE FROM ordertimeout_migrations WHERE version_id > 0")
-	s.Must(consumer.Migrate(t.Context(), db))
+	// A crash can leave the last version unrecorded, or even the first row.
+	for _, lost := range []string{"version_id > 0", "TRUE"} {
+		s.Exec("DELETE FROM ordertimeout_migrations WHERE " + lost)
+		s.Must(consumer.Migrate(t.Context(), db))
+	}
 	s.Start(consumer.Config{})
 }
 

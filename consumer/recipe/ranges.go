@@ -1,6 +1,10 @@
 package recipe
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
+)
 
 // withRange has each plain "column IN @keys" read the range that the keys span,
 // and filter it. The rows are the same; see sqltext.Span.
@@ -12,8 +16,7 @@ func (f fragment) withRange(least, greatest string) fragment {
 			ranged = append(ranged, f[i])
 			continue
 		}
-		name := column.String()
-		ranged = append(ranged, token{text: " (" + name + " BETWEEN " + least + " AND " + greatest + " AND " + name + " + 0 IN"}, token{word: keysName}, token{text: ")"})
+		ranged = append(ranged, token{text: " (" + sqltext.Within(column.String(), least, greatest)}, token{word: keysName}, token{text: ")"})
 		i = len(f) - len(rest) - 1
 	}
 	return ranged

@@ -135,7 +135,7 @@ func (t *Table) read(ctx context.Context, conn dbconn.Conn, rows []Row, expressi
 	where := t.Where(rows)
 	// Through the primary key, READ COMMITTED lets go at once of the rows that the filter drops.
 	if least, greatest, dense := sqltext.Span(rows); dense && t.primary {
-		where = t.columns + " BETWEEN " + string(least) + " AND " + string(greatest) + " AND " + t.columns + " + 0 IN " + List(rows)
+		where = sqltext.Within(t.columns, string(least), string(greatest)) + List(rows)
 	}
 	query := sqltext.KeepInLists + "SELECT " + strings.Join(append([]string{t.columns}, expressions...), ",") +
 		" FROM " + t.from + " WHERE " + where + locking

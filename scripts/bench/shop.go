@@ -96,6 +96,10 @@ func (s *shop) finish(ctx context.Context) error {
 func (s *shop) issue(n int) int { return firstOrder + int(s.issued.Add(int64(n))) - n }
 
 func (s *shop) key(number int) string {
+	if s.shape.scattered {
+		// Ids that grow with time but lie far apart, as Snowflake's do, cannot be read as a range.
+		return strconv.Itoa(number) + strconv.Itoa(number)
+	}
 	if s.shape.stringKeys {
 		return "SO-2027-WEB-000" + strconv.Itoa(number)
 	}

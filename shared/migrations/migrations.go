@@ -39,7 +39,11 @@ func Apply(ctx context.Context, db *sql.DB) (int, error) {
 	var applied []*goose.MigrationResult
 	for ran := false; !ran; {
 		ran, err = dbconn.WithNamedLock(ctx, db, versionTable, lockWait, func(*sql.Conn) (err error) {
-			applied, err = migrator.Up(ctx)
+			// goose makes its table and then its first row, and cannot go on if it was stopped in between.
+			_, err = db.ExecContext(ctx, "INSERT INTO "+versionTable+" (version_id, is_applied) SELECT 0, TRUE FROM "+versionTable+" HAVING COUNT(*) = 0")
+			if err == nil || dbconn.IsMissingTable(err) {
+				applied, err = migrator.Up(ctx)
+			}
 			return err
 		})
 		if err != nil {

@@ -71,8 +71,7 @@ func (s Store) selectKeys(ctx context.Context, keys []string, rest string) ([]*T
 	where := s.byKeys(keys)
 	// Keys are compared as text, so the range of short numbers would hold many longer ones.
 	if least, greatest, dense := sqltext.Span(keys); dense && len(least) > 5 {
-		where = s.InScope() + " AND order_key BETWEEN " + sqltext.Bytes(least) + " AND " + sqltext.Bytes(greatest) +
-			" AND CONCAT(order_key) IN " + sqltext.BytesList(keys)
+		where = s.InScope() + " AND " + sqltext.Within("order_key", sqltext.Bytes(least), sqltext.Bytes(greatest)) + sqltext.BytesList(keys)
 	}
 	return s.Select(ctx, "FORCE INDEX (PRIMARY) WHERE "+where+rest)
 }

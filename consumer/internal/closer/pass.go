@@ -181,8 +181,9 @@ func (p *pass) conclude() {
 	now := time.Now()
 	if !p.holdBegan.IsZero() {
 		p.tally.hold = now.Sub(p.holdBegan)
-		p.sizer.learn(p.tally)
 	}
+	p.tally.taken = len(p.looks)
+	p.sizer.learn(p.tally)
 	p.announce(now)
 	next := make(routes, 0, len(p.looks))
 	for _, l := range p.looks {

@@ -35,6 +35,7 @@ type sizer struct {
 	size        int
 	lastCrowded time.Time
 	lastLarge   time.Time
+	lastFull    time.Time
 }
 
 func newSizer(s shop.Shop) *sizer {
@@ -48,6 +49,10 @@ func newSizer(s shop.Shop) *sizer {
 func (s *sizer) limit(patient bool) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// What the last drain learned says nothing about who is shopping now.
+	if time.Since(s.lastFull) > crowdedSpell {
+		s.size = min(s.size, firstBatch)
+	}
 	if patient {
 		return min(s.size, s.most, patientBatch)
 	}
@@ -65,8 +70,8 @@ func (s *sizer) needsTurn(orders int) bool {
 
 // tally is how the orders of a batch fared, and for how long it held the shop's rows.
 type tally struct {
-	closed, busy, deferred int
-	hold                   time.Duration
+	taken, closed, busy, deferred int
+	hold                          time.Duration
 	// hadTurn means that whatever was busy was not held by another batch.
 	hadTurn bool
 }
@@ -85,8 +90,9 @@ func (s *sizer) learn(t tally) {
 	case t.deferred > t.closed:
 		// Most of the batch was read in vain.
 		s.size = max(2*t.closed, 8)
-	case t.closed >= s.size/4 || t.hold > target && t.closed >= leastBatch:
-		fitting := int(int64(t.closed) * int64(target) / int64(max(t.hold, 1)))
+	case t.taken >= s.size/4 || t.hold > target && t.taken >= leastBatch:
+		s.lastFull = time.Now()
+		fitting := int(int64(t.taken) * int64(target) / int64(max(t.hold, time.Microsecond)))
 		if t.hold < 2*target {
 			fitting = (s.size + fitting) / 2
 		}
