@@ -34,8 +34,7 @@ func (s *Shop) read(ctx context.Context, batch *shop.Batch, step *step) ([]holdi
 		return nil, nil
 	}
 	orders, keyOf := s.rowsOf(batch.Keys())
-	var holdings []holding
-	position := make(map[shop.Need]int, len(orders))
+	holdings, position := make([]holding, 0, 2*len(orders)), make(map[shop.Need]int, 2*len(orders))
 	values, rowKey := schema.NewValues(step.width()), make([]string, len(step.Key))
 	add := func(result *sql.Rows) error {
 		if err := values.Read(result); err != nil {

@@ -71,7 +71,7 @@ func (s *step) sum(held []holding) []*share {
 		orders int
 	}
 	var rows []shop.Row
-	totals := make(map[shop.Row]total, len(held))
+	totals := map[shop.Row]total{}
 	for _, h := range held {
 		if so, seen := totals[h.Row]; seen {
 			totals[h.Row] = total{so.amount.Add(h.amount), so.orders + 1}

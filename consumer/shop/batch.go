@@ -96,7 +96,7 @@ func (b *Batch) Claim(ctx context.Context, table *Table, needs []Need) (missing 
 
 func (b *Batch) lock(ctx context.Context, table *Table, needs []Need) (missing []Need, err error) {
 	rows := make([]Row, 0, len(needs))
-	wanted := make(map[Row]bool, len(needs))
+	wanted := map[Row]bool{}
 	for _, need := range needs {
 		if !wanted[need.Row] {
 			wanted[need.Row], rows = true, append(rows, need.Row)

@@ -24,7 +24,7 @@ const (
 	// shoppers have been met lately, as each waits up to one hold for each line of a cart.
 	quietHold    = 150 * time.Millisecond
 	crowdedHold  = 20 * time.Millisecond
-	crowdedSpell = 5 * time.Second
+	crowdedSpell = 2 * time.Second
 )
 
 // sizer learns how many orders a batch should take.
@@ -33,6 +33,7 @@ type sizer struct {
 
 	mu          sync.Mutex
 	size        int
+	lastBusy    time.Time
 	lastCrowded time.Time
 	lastLarge   time.Time
 	lastFull    time.Time
@@ -72,7 +73,7 @@ func (s *sizer) needsTurn(orders int) bool {
 type tally struct {
 	taken, closed, busy, deferred int
 	hold                          time.Duration
-	// hadTurn means that whatever was busy was not held by another batch.
+	// hadTurn means that whatever was busy was not held by another large batch.
 	hadTurn bool
 }
 
@@ -80,7 +81,11 @@ func (s *sizer) learn(t tally) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.busy > 0 && t.hadTurn {
-		s.lastCrowded = time.Now()
+		// Once is not a crowd: it may be a small batch of ours that began before the turns did.
+		if time.Since(s.lastBusy) < crowdedSpell {
+			s.lastCrowded = time.Now()
+		}
+		s.lastBusy = time.Now()
 	}
 	target := quietHold
 	if time.Since(s.lastCrowded) < crowdedSpell {
