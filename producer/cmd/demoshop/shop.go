@@ -54,7 +54,12 @@ func (s *shop) paymentCallback(ctx context.Context, key, paymentID string) (outc
 			return err
 		}
 		marked, err := sampleshop.MarkPaid(tx, key, paymentID)
-		if err != nil || marked || outcome == producer.Untracked {
+		if err != nil || marked {
+			return err
+		}
+		// The shop may have taken this very payment earlier, by another path.
+		var taken int64
+		if err := tx.Table("orders").Where("id = ? AND payment_id = ?", key, paymentID).Count(&taken).Error; err != nil || taken > 0 {
 			return err
 		}
 		outcome = producer.Refund
