@@ -25,8 +25,9 @@ const (
 	Lead = 200 * time.Millisecond
 	// headStart does the same for the timeout's own queue, through the message's TTL.
 	headStart = 30 * time.Millisecond
-	// fresh is how long an alarm may wait here and still use the timeout's own queue.
-	fresh = 250 * time.Millisecond
+	// fresh is how long an alarm may wait here and still use the timeout's own queue. It covers a
+	// first connection. The message's TTL makes up for the wait, unless newer ones are ahead of it.
+	fresh = 2 * time.Second
 )
 
 // Request is an alarm to publish.
