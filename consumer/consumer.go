@@ -19,6 +19,7 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/internal/trigger"
 	"github.com/ordertimeout/ordertimeout/shared/migrations"
 	"github.com/ordertimeout/ordertimeout/shared/rabbit"
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
 const (
@@ -153,7 +154,7 @@ func (c *Consumer) Ready(ctx context.Context) error {
 		return errors.New("the consumer is not running")
 	}
 	var readOnly bool
-	if err := c.env.Pool.QueryRowContext(ctx, "SELECT CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')").Scan(&readOnly); err != nil {
+	if err := c.env.Pool.QueryRowContext(ctx, "SELECT "+sqltext.ReadOnly).Scan(&readOnly); err != nil {
 		return fmt.Errorf("MySQL: %w", err)
 	}
 	if readOnly {

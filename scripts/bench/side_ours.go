@@ -11,7 +11,9 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/ordertimeout/ordertimeout/producer"
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
+	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
 const (
@@ -51,7 +53,7 @@ func (s *shop) ourSettings() []string {
 // startOurs starts the consumers, or resumes one that has been arming the backlog.
 func (s *shop) startOurs(ctx context.Context, _ tuning) error {
 	if len(s.closers) > 0 {
-		return s.db.WithContext(ctx).Exec("UPDATE ordertimeout_scopes SET paused_at = NULL").Error
+		return timers.Store{Conn: dbconn.Of(s.db)}.SetPaused(ctx, false)
 	}
 	if s.shape.goInterface {
 		return s.spawnRole(ctx, role{Name: "go"})
@@ -183,8 +185,7 @@ func (s *shop) awaitDeadLetters(ctx context.Context) (messages int, err error) {
 // armWhilePaused builds the backlog of a trigger that only a running consumer can arm.
 func (s *shop) armWhilePaused(ctx context.Context) error {
 	db := s.db.WithContext(ctx)
-	err := db.Exec(`INSERT INTO ordertimeout_scopes (scope, paused_at) VALUES ('', UTC_TIMESTAMP(3))
-		ON DUPLICATE KEY UPDATE paused_at = UTC_TIMESTAMP(3)`).Error
+	err := timers.Store{Conn: dbconn.Of(s.db)}.SetPaused(ctx, true)
 	if err != nil {
 		return err
 	}

@@ -68,10 +68,12 @@ func (s Store) selectKeys(ctx context.Context, keys []string, rest string) ([]*T
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	where := s.byKeys(keys)
+	var where string
 	// Keys are compared as text, so the range of short numbers would hold many longer ones.
 	if least, greatest, dense := sqltext.Span(keys); dense && len(least) > 5 {
 		where = s.InScope() + " AND " + sqltext.Within("order_key", sqltext.Bytes(least), sqltext.Bytes(greatest)) + sqltext.BytesList(keys)
+	} else {
+		where = s.byKeys(keys)
 	}
 	return s.Select(ctx, "FORCE INDEX (PRIMARY) WHERE "+where+rest)
 }

@@ -24,7 +24,7 @@ func (c *checker) checkMySQL(ctx context.Context) *gorm.DB {
 	}
 	var version, format, database, user string
 	var logging, readOnly bool
-	err = dbconn.Of(db).QueryRowContext(ctx, "SELECT VERSION(), @@log_bin, @@binlog_format, @@read_only NOT IN ('0', 'OFF'), DATABASE(), CURRENT_USER()").
+	err = dbconn.Of(db).QueryRowContext(ctx, "SELECT VERSION(), @@log_bin, @@binlog_format, "+sqltext.ReadOnly+", DATABASE(), CURRENT_USER()").
 		Scan(&version, &logging, &format, &readOnly, &database, &user)
 	if err != nil {
 		c.problem("mysql", err.Error(), "use MySQL 8.0 or MariaDB 10.11, or later")

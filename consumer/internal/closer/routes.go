@@ -13,14 +13,7 @@ var commitWaits = []time.Duration{20 * time.Millisecond, 80 * time.Millisecond, 
 // urgentSkips is how often a reader's key is tried again before it is left to the triggers.
 const urgentSkips = 8
 
-var finished = &Result{}
-
-func (it *item) end(result Result) route {
-	if result == *finished {
-		return route{item: it, ended: finished}
-	}
-	return route{item: it, ended: &result}
-}
+func (it *item) end(result Result) route { return route{item: it, ended: &result} }
 
 // again is the route of a key whose next look is some time away.
 func (it *item) again(in time.Duration) route {
