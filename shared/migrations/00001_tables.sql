@@ -20,7 +20,8 @@ CREATE TABLE IF NOT EXISTS ordertimeout_timers (
     traceparent      VARBINARY(55)  NOT NULL DEFAULT '',
     created_at       DATETIME(3)    NOT NULL DEFAULT (UTC_TIMESTAMP(3)),
     PRIMARY KEY (scope, order_key),
-    KEY by_look (scope, state, look_at, order_key),
+    -- A drain empties this index from one end. By default each entry that leaves a half-empty page tries to merge it.
+    KEY by_look (scope, state, look_at, order_key) COMMENT 'MERGE_THRESHOLD=1',
     -- Outside strict mode a mistyped deadline would become the zero date, and close its order at once.
     CONSTRAINT ordertimeout_deadline_is_a_utc_datetime CHECK (deadline >= '2000-01-01')
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
