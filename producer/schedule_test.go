@@ -2,6 +2,7 @@ package producer_test
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os/exec"
 	"strconv"
@@ -13,8 +14,10 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/ordertimeout/ordertimeout/producer"
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/rabbit"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
+	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
 func TestSchedulingAgainChangesNothing(t *testing.T) {
@@ -28,6 +31,26 @@ func TestSchedulingAgainChangesNothing(t *testing.T) {
 	}
 	pay(t, db, p, "A1", "p", producer.Accepted)
 	refused(t, "a finished timer", schedule(t, db, p, "A1"), producer.ErrFinished)
+}
+
+func TestScheduleReplacesADiscoveredDeadlineUnlessTheShopHasMovedIt(t *testing.T) {
+	t.Parallel()
+	db, p := setUp(t, producer.Config{})
+	must(t, db.Exec(`INSERT INTO ordertimeout_timers (order_key, deadline, state, discovered) VALUES
+		('armed', '2001-01-01', 'waiting', TRUE), ('moved', '2001-01-01', 'waiting', TRUE), ('reopened', '2001-01-01', 'closed', TRUE)`).Error)
+	armed := timerOf(t, db, "armed")
+	armed.LookAt = armed.FirstLook()
+	must(t, db.Transaction(func(tx *gorm.DB) error {
+		return errors.Join(timers.Store{Conn: dbconn.Of(tx)}.Save(t.Context(), armed),
+			p.Reschedule(t.Context(), tx, "moved", time.Now().Add(time.Hour)), p.Reopen(t.Context(), tx, "reopened"))
+	}))
+	for key, replaced := range map[string]bool{"armed": true, "moved": false, "reopened": false} {
+		before := timerOf(t, db, key).Deadline
+		must(t, schedule(t, db, p, key, producer.After(time.Minute)))
+		if after := timerOf(t, db, key).Deadline; after.Equal(before) == replaced {
+			t.Errorf("%s: Schedule took the deadline from %s to %s", key, before, after)
+		}
+	}
 }
 
 func TestScheduleIsOneStatementAndLeavesTheSessionAlone(t *testing.T) {

@@ -158,7 +158,8 @@ func (s Store) replaceDiscovered(ctx context.Context, key string, plan Plan) err
 		", remind_before_ms = "+sqltext.Int(plan.RemindBefore.Milliseconds())+", traceparent = "+sqltext.Bytes(plan.TraceParent)+where)
 }
 
-// Save writes timers that the transaction has locked.
+// Save writes timers that the transaction has locked. One that is left without
+// an alarm was moved by the shop, so its deadline is no longer discovery's.
 func (s Store) Save(ctx context.Context, changed ...*Timer) error {
 	if len(changed) == 0 {
 		return nil
@@ -174,7 +175,8 @@ func (s Store) Save(ctx context.Context, changed ...*Timer) error {
 		VALUES `+strings.Join(rows, ",")+` ON DUPLICATE KEY UPDATE
 		state = VALUES(state), cancelled = VALUES(cancelled), deadline = VALUES(deadline),
 		remind_before_ms = VALUES(remind_before_ms), look_at = VALUES(look_at), failures = VALUES(failures),
-		asks = VALUES(asks), cause = VALUES(cause), finished_by = VALUES(finished_by)`)
+		asks = VALUES(asks), cause = VALUES(cause), finished_by = VALUES(finished_by),
+		discovered = discovered AND VALUES(look_at) IS NOT NULL`)
 	if err != nil {
 		return fmt.Errorf("save timers: %w", err)
 	}
