@@ -21,9 +21,7 @@ func TestABusyRowHoldsUpOnlyTheOrdersThatNeedIt(t *testing.T) {
 	// These keys are long and dense enough to be read as a range.
 	keys := shoptest.Keys(100001, 100200)
 	s.Checkout(keys)
-	free := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
-		return key == "100002" || key == "100003" || slices.ContainsFunc(shoptest.Cart(key).Lines, func(l sampleshop.Line) bool { return l.SKU == 7 })
-	})
+	free := slices.DeleteFunc(withoutSKU(keys, 7), func(key string) bool { return key == "100002" || key == "100003" })
 	s.InTx(func(tx *gorm.DB) error {
 		s.Must(tx.Exec("UPDATE skus SET available = available WHERE id = 7").Error)
 		s.Must(tx.Exec("UPDATE orders SET status = status WHERE id = 100002").Error)

@@ -30,6 +30,8 @@ type Shop struct {
 	orders *shop.Table
 	// uniqueKey says that the database guarantees one order a key.
 	uniqueKey bool
+	// orderTrigger says that the order table has an UPDATE trigger.
+	orderTrigger bool
 }
 
 // Scope is the scope that the recipe serves.
@@ -115,7 +117,7 @@ func (s *Shop) bindOrders(ctx context.Context, db *gorm.DB) error {
 		return fmt.Errorf("order.key: %w", err)
 	}
 	s.noteGenerated(described)
-	s.uniqueKey = described.IsUnique([]schema.Column{key})
+	s.uniqueKey, s.orderTrigger = described.IsUnique([]schema.Column{key}), described.HasUpdateTrigger
 	if s.orders, err = shop.OpenTable(ctx, db, s.order.Table, s.order.Key); err != nil {
 		return fmt.Errorf("order.table: %w", err)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Close implements shop.Shop. It reads what the orders hold, claims those rows,
-// and only then writes: the orders first, then each step in the order of the file.
+// and writes: the orders first, then each step in the order of the file.
 func (s *Shop) Close(ctx context.Context, batch *shop.Batch) error {
 	if s.takesTurns {
 		// Before the first migration, as in a preview, there is no consumer to wait for.
@@ -21,28 +21,35 @@ func (s *Shop) Close(ctx context.Context, batch *shop.Batch) error {
 			return blame("wait for other closes", err)
 		}
 	}
-	holdings := make([][]holding, len(s.steps))
+	orders, holdings := s.listOrders(batch.Keys()), make([][]holding, len(s.steps))
 	for i, step := range s.steps {
 		var err error
-		if holdings[i], err = s.read(ctx, batch, step); err != nil {
+		if holdings[i], err = step.read(ctx, batch, orders); err != nil {
 			return blame(step.label, err)
 		}
 	}
 	s.deferConflicts(batch, holdings)
+	conn, ahead := dbconn.Of(batch.Tx), s.closesAhead() && batch.WriteAhead()
+	if ahead {
+		if err := s.closeOrders(ctx, conn, orders.in(batch)); err != nil {
+			return err
+		}
+	}
 	gone, err := s.claim(ctx, batch, holdings)
 	if err != nil {
 		return err
 	}
-	if err := s.recheck(ctx, batch, holdings); err != nil {
+	if err := s.recheck(ctx, batch, orders, holdings); err != nil {
 		return err
 	}
-	rows, _ := s.rowsOf(batch.Keys())
+	rows := orders.in(batch)
 	if len(rows) == 0 {
 		return nil
 	}
-	conn := dbconn.Of(batch.Tx)
-	if err := s.closeOrders(ctx, conn, rows); err != nil {
-		return err
+	if !ahead {
+		if err := s.closeOrders(ctx, conn, rows); err != nil {
+			return err
+		}
 	}
 	for i, step := range s.steps {
 		held := slices.DeleteFunc(holdings[i], func(h holding) bool {
@@ -65,6 +72,13 @@ func (s *Shop) Close(ctx context.Context, batch *shop.Batch) error {
 	return nil
 }
 
+// closesAhead reports that the closing UPDATE can neither reach the rows that are claimed nor change what is read of them.
+func (s *Shop) closesAhead() bool {
+	return !s.orderTrigger && !slices.ContainsFunc(s.steps, func(step *step) bool {
+		return step.recheck || !step.raw() && bareName(step.Table) == bareName(s.order.Table)
+	})
+}
+
 // statements returns the step's query for these orders: once, or once for each.
 func (s *step) statements(orders []shop.Row) []string {
 	size := max(1, len(orders))
@@ -74,11 +88,14 @@ func (s *step) statements(orders []shop.Row) []string {
 	var statements []string
 	for some := range slices.Chunk(orders, size) {
 		query := s.query
-		if least, greatest, dense := sqltext.Span(some); dense {
-			query = query.withRange(string(least), string(greatest))
+		if span := sqltext.SpanOf(some); span != nil {
+			query = query.withRange(span)
 		}
-		statement := query.render(map[string]string{keysName: shop.List(some), keyName: string(some[0])})
-		statements = append(statements, sqltext.KeepInLists+statement)
+		values := map[string]string{keyName: string(some[0])}
+		if query.has(keysName) {
+			values[keysName] = shop.List(some)
+		}
+		statements = append(statements, sqltext.KeepInLists+query.render(values))
 	}
 	return statements
 }
@@ -141,16 +158,16 @@ func (s *Shop) claim(ctx context.Context, batch *shop.Batch, holdings [][]holdin
 			}
 		}
 	}
-	return gone, nil
+	return gone, batch.Err()
 }
 
 // recheck defers each order whose holdings changed between the select and the claim.
-func (s *Shop) recheck(ctx context.Context, batch *shop.Batch, holdings [][]holding) error {
+func (s *Shop) recheck(ctx context.Context, batch *shop.Batch, orders *orderList, holdings [][]holding) error {
 	for i, step := range s.steps {
 		if !step.recheck {
 			continue
 		}
-		now, err := s.read(ctx, batch, step)
+		now, err := step.read(ctx, batch, orders)
 		if err != nil {
 			return blame(step.label, err)
 		}

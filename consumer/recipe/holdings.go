@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/shopspring/decimal"
 
@@ -17,7 +16,46 @@ import (
 // holding is how much one order holds of one row, over all its lines.
 type holding struct {
 	shop.Need
+	// order is the place of the key in its orderList.
+	order  int
 	amount decimal.Decimal
+}
+
+// tally adds up the lines of an order that name the same row.
+type tally struct {
+	all []holding
+	// few has the places in all of each order's first holdings, counting from 1. A map is slower, so it has only the rest.
+	few  [][4]int32
+	rest map[shop.Need]int
+}
+
+func newTally(orders int) *tally {
+	return &tally{all: make([]holding, 0, orders), few: make([][4]int32, orders), rest: map[shop.Need]int{}}
+}
+
+func (l *tally) add(order int, line holding) {
+	if place := l.placeOf(order, line.Need); place < len(l.all) {
+		l.all[place].amount = l.all[place].amount.Add(line.amount)
+	} else {
+		l.all = append(l.all, line)
+	}
+}
+
+// placeOf gives a new need the place after the last.
+func (l *tally) placeOf(order int, need shop.Need) int {
+	for i, place := range l.few[order] {
+		if place == 0 {
+			l.few[order][i] = int32(len(l.all)) + 1
+			return len(l.all)
+		}
+		if l.all[place-1].Row == need.Row {
+			return int(place) - 1
+		}
+	}
+	if _, known := l.rest[need]; !known {
+		l.rest[need] = len(l.all)
+	}
+	return l.rest[need]
 }
 
 // width is the number of columns that the step's select returns.
@@ -29,66 +67,63 @@ func (s *step) width() int {
 }
 
 // read runs a step's select. An order with a line that cannot be given back leaves the batch.
-func (s *Shop) read(ctx context.Context, batch *shop.Batch, step *step) ([]holding, error) {
-	if step.raw() {
+func (s *step) read(ctx context.Context, batch *shop.Batch, orders *orderList) ([]holding, error) {
+	if s.raw() {
 		return nil, nil
 	}
-	orders, keyOf := s.rowsOf(batch.Keys())
-	holdings, position := make([]holding, 0, 2*len(orders)), make(map[shop.Need]int, 2*len(orders))
-	values, rowKey := schema.NewValues(step.width()), make([]string, len(step.Key))
+	holdings := newTally(len(orders.keys))
+	values, rowKey := schema.NewValues(s.width()), make([]string, len(s.Key))
+	amounts := map[schema.Value]decimal.Decimal{}
 	add := func(result *sql.Rows) error {
 		if err := values.Read(result); err != nil {
 			return err
 		}
-		cells := values.Cells
-		if slices.ContainsFunc(cells[1:1+len(rowKey)], func(cell schema.Value) bool { return cell.Null }) {
-			return nil
+		order, row, rest := values.Cells[0], values.Cells[1:1+len(rowKey)], values.Cells[1+len(rowKey):]
+		for i, cell := range row {
+			if rowKey[i] = cell.Text; cell.Null {
+				return nil
+			}
 		}
-		order, _ := s.orders.Row(cells[0].Text)
-		key, asked := keyOf[order]
+		place, asked := orders.find(order.Text)
 		if !asked {
-			return fmt.Errorf("the select returned the order key %q, which was not asked for; its first column must be the order's key, exactly", cells[0].Text)
+			return fmt.Errorf("the select returned the order key %q, which was not asked for; its first column must be the order's key, exactly", order.Text)
 		}
-		for i := range rowKey {
-			rowKey[i] = cells[1+i].Text
+		var rowErr, amountErr error
+		h := holding{Need: shop.Need{Key: orders.keys[place]}}
+		if h.Row, rowErr = s.table.Row(rowKey...); len(rest) > 0 {
+			h.amount, amountErr = s.amount(rest[0], amounts)
 		}
-		row, rowErr := step.table.Row(rowKey...)
-		amount, amountErr := step.amount(cells[1+len(rowKey):])
 		if err := errors.Join(rowErr, amountErr); err != nil {
-			batch.Leave(key, fmt.Errorf("%s: %w", step.label, err))
-			return nil
-		}
-		need := shop.Need{Key: key, Row: row}
-		if i, again := position[need]; again {
-			holdings[i].amount = holdings[i].amount.Add(amount)
+			batch.Leave(h.Key, fmt.Errorf("%s: %w", s.label, err))
 		} else {
-			position[need], holdings = len(holdings), append(holdings, holding{need, amount})
+			holdings.add(place, h)
 		}
 		return nil
 	}
-	for _, query := range step.statements(orders) {
+	for _, query := range s.statements(orders.in(batch)) {
 		if err := dbconn.Each(ctx, dbconn.Of(batch.Tx), query, add); err != nil {
 			return nil, err
 		}
 	}
-	return holdings, nil
+	return holdings.all, nil
 }
 
-// amount reads the select's last column, if there is one after the row's key.
-func (s *step) amount(rest []schema.Value) (decimal.Decimal, error) {
-	if len(rest) == 0 {
-		return decimal.Zero, nil
+// amount reads the select's last column. A batch has few different amounts, which are kept in known.
+func (s *step) amount(cell schema.Value, known map[schema.Value]decimal.Decimal) (decimal.Decimal, error) {
+	if amount, seen := known[cell]; seen {
+		return amount, nil
 	}
-	if rest[0].Null {
+	if cell.Null {
 		return decimal.Zero, errors.New("the amount is NULL; if that means none, say so with COALESCE or a WHERE")
 	}
 	// These are the limits of DECIMAL. Past them MySQL would read the literal as a float.
-	amount, err := decimal.NewFromString(rest[0].Text)
+	amount, err := decimal.NewFromString(cell.Text)
 	if err != nil || amount.Exponent() < -38 || int(amount.Exponent())+amount.NumDigits() > 60 {
-		return decimal.Zero, fmt.Errorf("the amount %.40q is not a decimal number", rest[0].Text)
+		return decimal.Zero, fmt.Errorf("the amount %.40q is not a decimal number", cell.Text)
 	}
 	if column := s.narrowest; column != nil && !amount.Truncate(column.Scale).Equal(amount) {
 		return decimal.Zero, fmt.Errorf("the amount %s has a fraction that the %s column %s cannot hold", amount, column.Type, column.SQL())
 	}
+	known[cell] = amount
 	return amount, nil
 }

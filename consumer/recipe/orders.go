@@ -16,17 +16,6 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
-// rowsOf returns the rows of those keys that the key column could hold, and the key of each.
-func (s *Shop) rowsOf(keys []string) ([]shop.Row, map[shop.Row]string) {
-	rows, keyOf := make([]shop.Row, 0, len(keys)), make(map[shop.Row]string, len(keys))
-	for _, key := range keys {
-		if row, err := s.orders.Row(key); err == nil {
-			rows, keyOf[row] = append(rows, row), key
-		}
-	}
-	return rows, keyOf
-}
-
 // Lock implements shop.Shop. A hold counts before anything else, since a
 // payment in progress may have a status of its own and then fall back to unpaid.
 func (s *Shop) Lock(ctx context.Context, tx *gorm.DB, keys []string) (map[string]shop.Status, error) {
@@ -34,14 +23,14 @@ func (s *Shop) Lock(ctx context.Context, tx *gorm.DB, keys []string) (map[string
 	if len(s.hold) > 0 {
 		status = "IF(" + s.hold.predicate(nil) + ", 2, " + status + ")"
 	}
-	rows, keyOf := s.rowsOf(keys)
-	found, err := s.orders.TryLock(ctx, dbconn.Of(tx), rows, status)
+	orders := s.listOrders(keys)
+	found, err := s.orders.TryLock(ctx, dbconn.Of(tx), orders.rows, status)
 	if err != nil {
 		return nil, blame("order", err)
 	}
-	statuses := make(map[string]shop.Status, len(rows))
-	for _, row := range rows {
-		switch order, key := found[row], keyOf[row]; {
+	statuses := make(map[string]shop.Status, len(keys))
+	for i, key := range orders.keys {
+		switch order := found[orders.rows[i]]; {
 		case order.Busy:
 			statuses[key] = shop.Busy
 		case order.Rows > 1:
@@ -64,6 +53,9 @@ func (s *Shop) closeStatement(where string) string {
 }
 
 func (s *Shop) closeOrders(ctx context.Context, conn dbconn.Conn, rows []shop.Row) error {
+	if len(rows) == 0 {
+		return nil
+	}
 	where := s.orders.Where(rows)
 	if !s.uniqueKey {
 		matches, err := dbconn.Column[int64](ctx, conn, sqltext.KeepInLists+"SELECT COUNT(*) FROM "+s.orders.From()+" WHERE "+where)
@@ -100,7 +92,7 @@ func (s *Shop) Describe(ctx context.Context, tx *gorm.DB, keys []string) (map[st
 	if object == "" {
 		return nil, nil
 	}
-	rows, _ := s.rowsOf(keys)
+	rows := s.listOrders(keys).rows
 	if len(rows) == 0 {
 		return nil, nil
 	}

@@ -8,7 +8,7 @@ import (
 
 // withRange has each plain "column IN @keys" read the range that the keys span,
 // and filter it. The rows are the same; see sqltext.Span.
-func (f fragment) withRange(least, greatest string) fragment {
+func (f fragment) withRange(span *sqltext.Span) fragment {
 	var ranged fragment
 	for i := 0; i < len(f); i++ {
 		column, rest, found := f[i:].keysTest()
@@ -16,7 +16,7 @@ func (f fragment) withRange(least, greatest string) fragment {
 			ranged = append(ranged, f[i])
 			continue
 		}
-		ranged = append(ranged, token{text: " (" + sqltext.Within(column.String(), least, greatest)}, token{word: keysName}, token{text: ")"})
+		ranged = append(ranged, token{text: " (" + span.Range(column.String()) + ")"})
 		i = len(f) - len(rest) - 1
 	}
 	return ranged

@@ -71,12 +71,12 @@ func (s *step) sum(held []holding) []*share {
 		orders int
 	}
 	var rows []shop.Row
-	totals := map[shop.Row]total{}
+	totals := map[shop.Row]*total{}
 	for _, h := range held {
-		if so, seen := totals[h.Row]; seen {
-			totals[h.Row] = total{so.amount.Add(h.amount), so.orders + 1}
+		if so := totals[h.Row]; so != nil {
+			*so = total{so.amount.Add(h.amount), so.orders + 1}
 		} else {
-			totals[h.Row], rows = total{h.amount, 1}, append(rows, h.Row)
+			totals[h.Row], rows = &total{h.amount, 1}, append(rows, h.Row)
 		}
 	}
 	type change struct {

@@ -114,11 +114,17 @@ type outcome struct {
 	// failures has the orders that failed or met a busy row.
 	failures         map[string]error
 	commits, skipped int
+	// quiet lets the batches write ahead, until one does so in vain.
+	quiet bool
 }
 
 // close does with the keys what the closer does: it splits a batch that fails, and takes deferred orders up again.
 func (r rig) close(bound *recipe.Shop, keys ...string) *outcome {
-	o := &outcome{statuses: map[string]shop.Status{}, failures: map[string]error{}}
+	return r.closeAs(false, bound, keys)
+}
+
+func (r rig) closeAs(quiet bool, bound *recipe.Shop, keys []string) *outcome {
+	o := &outcome{statuses: map[string]shop.Status{}, failures: map[string]error{}, quiet: quiet}
 	size := len(keys)
 	if bound.BatchLimit() > 0 {
 		size = bound.BatchLimit()
@@ -140,8 +146,14 @@ func (r rig) closeBatch(bound *recipe.Shop, keys []string, o *outcome) {
 		if err != nil || len(batch.Keys()) == 0 {
 			return err
 		}
+		batch.Quiet = o.quiet
 		return bound.Close(r.T.Context(), batch)
 	})
+	if errors.Is(err, shop.ErrSpoiled) {
+		o.quiet = false
+		r.closeBatch(bound, keys, o)
+		return
+	}
 	if err != nil && len(keys) > 1 {
 		r.closeBatch(bound, keys[:len(keys)/2], o)
 		r.closeBatch(bound, keys[len(keys)/2:], o)

@@ -12,18 +12,25 @@ import (
 )
 
 // Batch is the orders that one transaction is closing. An order can leave it
-// only before anything has been written for that order.
+// only before anything has been written for that order, or see [Batch.WriteAhead].
 type Batch struct {
 	// Tx is the transaction.
 	Tx *gorm.DB
 	// BeforeClaim, if set, runs once before the first rows are locked.
 	BeforeClaim func(context.Context) error
+	// Quiet says that Claim is unlikely to find a row busy.
+	Quiet bool
 	// Skipped counts the missing rows that the shop chose to pass over.
 	Skipped int
 
 	keys []string
 	left map[string]error
+	// wroteAhead and spoiled say that WriteAhead was granted, and that an order left after that.
+	wroteAhead, spoiled bool
 }
+
+// ErrSpoiled says that an order left a batch after [Batch.WriteAhead].
+var ErrSpoiled = errors.New("an order left the batch after it was written")
 
 // ErrDeferred is why an order left a batch when it is to go in the next one.
 var ErrDeferred = errors.New("the order must go in a later batch")
@@ -56,8 +63,24 @@ func (b *Batch) Has(key string) bool { return b.left[key] == nil }
 // [ErrDeferred] or a [BusyError], it counts as a failure of that order.
 func (b *Batch) Leave(key string, cause error) {
 	if b.Has(key) {
-		b.left[key] = cause
+		b.left[key], b.spoiled = cause, b.wroteAhead
 	}
+}
+
+// WriteAhead reports whether the shop may change its order rows before it
+// claims the others, which shortens the time for which those are held. If an
+// order leaves after that, the batch is rolled back and run again without.
+func (b *Batch) WriteAhead() bool {
+	b.wroteAhead = b.Quiet
+	return b.wroteAhead
+}
+
+// Err returns [ErrSpoiled] if the batch must be rolled back.
+func (b *Batch) Err() error {
+	if b.spoiled {
+		return ErrSpoiled
+	}
+	return nil
 }
 
 // Left returns why each order that left did so.
@@ -116,5 +139,5 @@ func (b *Batch) lock(ctx context.Context, table *Table, needs []Need) (missing [
 			b.Leave(need.Key, BusyError{table, need.Row})
 		}
 	}
-	return slices.DeleteFunc(needs, func(need Need) bool { return found[need.Row].Rows > 0 || !b.Has(need.Key) }), nil
+	return slices.DeleteFunc(needs, func(need Need) bool { return found[need.Row].Rows > 0 || !b.Has(need.Key) }), b.Err()
 }

@@ -132,10 +132,12 @@ func (t *Table) read(ctx context.Context, conn dbconn.Conn, rows []Row, expressi
 		return found, nil
 	}
 	values, key := schema.NewValues(len(t.key)+len(expressions)), make([]string, len(t.key))
-	where := t.Where(rows)
+	var where string
 	// Through the primary key, READ COMMITTED lets go at once of the rows that the filter drops.
-	if least, greatest, dense := sqltext.Span(rows); dense && t.primary {
-		where = sqltext.Within(t.columns, string(least), string(greatest)) + List(rows)
+	if span := sqltext.SpanOf(rows); span != nil && t.primary {
+		where = span.Range(t.columns)
+	} else {
+		where = t.Where(rows)
 	}
 	query := sqltext.KeepInLists + "SELECT " + strings.Join(append([]string{t.columns}, expressions...), ",") +
 		" FROM " + t.from + " WHERE " + where + locking

@@ -58,7 +58,11 @@ func List[T interface{ ~string | ~int64 }](values []T, literal func(T) string) s
 		if i > 0 {
 			list.WriteByte(',')
 		}
-		list.WriteString(literal(value))
+		text := literal(value)
+		if i == 0 {
+			list.Grow(len(values) * (len(text) + 1))
+		}
+		list.WriteString(text)
 	}
 	list.WriteByte(')')
 	return list.String()

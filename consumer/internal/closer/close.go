@@ -1,6 +1,7 @@
 package closer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -21,6 +22,7 @@ func (p *pass) close(ctx context.Context, closing []*look) error {
 		return err
 	}
 	batch := shop.NewBatch(p.tx, keysOf(closing))
+	batch.Quiet = p.sizer.mayWriteAhead(len(closing))
 	p.holdBegan = time.Now()
 	batch.BeforeClaim = func(ctx context.Context) error {
 		if p.tally.hadTurn = p.sizer.needsTurn(len(closing)); p.tally.hadTurn {
@@ -31,7 +33,8 @@ func (p *pass) close(ctx context.Context, closing []*look) error {
 		p.holdBegan = time.Now()
 		return nil
 	}
-	if err := p.callShop(func() error { return p.Shop.Close(ctx, batch) }); err != nil {
+	err := p.callShop(func() error { return p.Shop.Close(ctx, batch) })
+	if err = cmp.Or(batch.Err(), err); err != nil {
 		return err
 	}
 	p.report.SkippedRows = batch.Skipped
@@ -63,6 +66,7 @@ func (p *pass) leave(l *look, cause error) {
 		p.tally.deferred++
 	default:
 		p.fail(l, cause)
+		p.tally.failed++
 		return
 	}
 	p.changed = append(p.changed, l.timer)

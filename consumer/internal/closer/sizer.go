@@ -19,6 +19,8 @@ const (
 	// two of them would mostly find each other's rows busy. So do the small ones among them.
 	turnSize  = 32
 	turnSpell = 500 * time.Millisecond
+	// From aheadSize on, a batch that is unlikely to lose an order writes before its turn, side by side with others.
+	aheadSize = 1000
 
 	// A batch is sized to hold the shop's rows for about this long: less when
 	// shoppers have been met lately, as each waits up to one hold for each line of a cart.
@@ -37,6 +39,8 @@ type sizer struct {
 	lastCrowded time.Time
 	lastLarge   time.Time
 	lastFull    time.Time
+	// lastLoss is when a batch last wrote ahead in vain, or would have.
+	lastLoss time.Time
 }
 
 func newSizer(s shop.Shop) *sizer {
@@ -69,10 +73,23 @@ func (s *sizer) needsTurn(orders int) bool {
 	return time.Since(s.lastLarge) < turnSpell
 }
 
+func (s *sizer) mayWriteAhead(orders int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return orders >= aheadSize && time.Since(s.lastLoss) > crowdedSpell && time.Since(s.lastCrowded) > crowdedSpell
+}
+
+// spoil follows a batch that wrote ahead in vain. Shoppers may be queueing behind its rollback, so batches start small again.
+func (s *sizer) spoil() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastLoss, s.size = time.Now(), min(s.size, firstBatch)
+}
+
 // tally is how the orders of a batch fared, and for how long it held the shop's rows.
 type tally struct {
-	taken, closed, busy, deferred int
-	hold                          time.Duration
+	taken, closed, busy, deferred, failed int
+	hold                                  time.Duration
 	// hadTurn means that whatever was busy was not held by another large batch.
 	hadTurn bool
 }
@@ -80,6 +97,9 @@ type tally struct {
 func (s *sizer) learn(t tally) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if t.failed > 0 {
+		s.lastLoss = time.Now()
+	}
 	if t.busy > 0 && t.hadTurn {
 		// Once is not a crowd: it may be a small batch of ours that began before the turns did.
 		if time.Since(s.lastBusy) < crowdedSpell {

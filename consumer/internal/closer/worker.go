@@ -48,6 +48,9 @@ func (c *Closer) process(batch []*item, waitFor []shop.BusyError) {
 	case errors.Is(err, errPaused):
 		c.health.Report(nil)
 		c.rest(batch, pausePoll)
+	case errors.Is(err, shop.ErrSpoiled):
+		c.sizer.spoil()
+		c.putBack(batch)
 	case p.waitingForRow && (dbconn.IsContention(err) || ctx.Err() != nil):
 		c.retryIn(batch, 0)
 	case dbconn.IsContention(err):
@@ -86,6 +89,15 @@ func (c *Closer) split(batch []*item, waitFor []shop.BusyError, alone func()) {
 	}
 	c.process(batch[:len(batch)/2], waitFor)
 	c.process(batch[len(batch)/2:], waitFor)
+}
+
+// putBack returns a batch to the head of its lane, to be cut to the size that is now in force.
+func (c *Closer) putBack(batch []*item) {
+	next := make(routes, len(batch))
+	for i, it := range batch {
+		next[i] = route{item: it, first: true}
+	}
+	c.send(next)
 }
 
 func (c *Closer) retryIn(batch []*item, least time.Duration) {
