@@ -75,6 +75,9 @@ func (b *Batch) WriteAhead() bool {
 	return b.wroteAhead
 }
 
+// WroteAhead reports whether WriteAhead has said yes.
+func (b *Batch) WroteAhead() bool { return b.wroteAhead }
+
 // Err returns [ErrSpoiled] if the batch must be rolled back.
 func (b *Batch) Err() error {
 	if b.spoiled {

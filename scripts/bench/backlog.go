@@ -200,6 +200,10 @@ func (b *backlog) bestTuning(ctx context.Context) (tuning, error) {
 		return tuning{Workers: l.workers}, nil
 	}
 	short := contest{side: b.side, shape: b.shape, orders: l.shapeOrders}
+	if !b.side.sliced {
+		// A short backlog is a handful of batches, which does not show what suits a long one.
+		short = b.contest
+	}
 	if best, known := l.tunings[short]; known {
 		return best, nil
 	}

@@ -18,6 +18,7 @@ import (
 
 // till records the checkouts of one side.
 type till struct {
+	rate    int // checkouts a second
 	mutex   sync.Mutex
 	runs    []series // milliseconds from each planned start
 	aborted int
@@ -29,7 +30,7 @@ func (t *till) shoppers(ctx context.Context, s *shop, sd *side) (load, error) {
 	run := len(t.runs)
 	t.runs = append(t.runs, nil)
 	return func(open context.Context) error {
-		return s.stream(open, math.MaxInt, func(v visit) error {
+		return s.stream(open, math.MaxInt, t.rate, func(v visit) error {
 			err := s.checkout(ctx, v.order, func(tx *gorm.DB) error { return schedule(tx, v.order.Key, longTimeout) })
 			took := time.Since(v.planned)
 			t.mutex.Lock()
@@ -47,25 +48,39 @@ func (t *till) shoppers(ctx context.Context, s *shop, sd *side) (load, error) {
 func (t *till) total() int { return len(slices.Concat(t.runs...)) }
 
 func (t *till) row(sd *side, during, rate string) []string {
-	return []string{sd.title, during, fmt.Sprintf("%s of %s", count(t.aborted), count(t.total())),
+	return []string{sd.title, during, count(t.rate), fmt.Sprintf("%s of %s", count(t.aborted), count(t.total())),
 		percentiles(t.runs, 50).format(decimal), percentiles(t.runs, 99).format(decimal), rate}
 }
 
 func (l *lab) measureCheckouts(ctx context.Context) error {
-	t := l.report.addTable("Checkouts", fmt.Sprintf("%d shoppers plan %d checkouts a second, each locking 2 or 3 SKUs in cart order. "+
+	t := l.report.addTable("Checkouts", fmt.Sprintf("%d shoppers plan checkouts, each locking 2 or 3 SKUs in cart order. "+
 		"Latency counts from the planned start. No two shoppers share a SKU, so every deadlock involves a closer. "+
-		"The backlog is %s orders; the usual design is watched for %s of its drain.", shoppers, l.rate, count(l.orders), l.window),
-		"Side", "During", "Aborted by deadlock", "p50, ms", "p99, ms", "Closes a second")
-	p99s := map[*side]float64{}
-	for _, sd := range []*side{usualSide, ourSide} {
-		if !l.only.sides.has(sd.name) {
-			continue
-		}
-		var quiet, busy till
-		if err := l.withShop(ctx, base, func(s *shop) error { return s.shopQuietly(ctx, sd, &quiet) }); err != nil {
+		"The backlog is %s orders; the usual design is watched for %s of its drain.", shoppers, count(l.orders), l.window),
+		"Side", "During", "Checkouts a second", "Aborted by deadlock", "p50, ms", "p99, ms", "Closes a second")
+	chosen := slices.DeleteFunc([]*side{usualSide, ourSide}, func(sd *side) bool { return !l.only.sides.has(sd.name) })
+	for _, sd := range chosen {
+		quiet := &till{rate: l.rate}
+		if err := l.withShop(ctx, base, func(s *shop) error { return s.shopQuietly(ctx, sd, quiet) }); err != nil {
 			return err
 		}
 		t.add(quiet.row(sd, "no drain", "")...)
+	}
+	// A trickle of shoppers is a case of its own: the closer may not have noticed them yet.
+	for _, rate := range []int{l.rate, max(1, l.rate/10)} {
+		if err := l.shopDuringDrains(ctx, t, chosen, rate); err != nil {
+			return err
+		}
+	}
+	if !slices.Contains(chosen, ourSide) {
+		return nil
+	}
+	return l.drainPastBusySKU(ctx, t)
+}
+
+func (l *lab) shopDuringDrains(ctx context.Context, t *table, chosen []*side, rate int) error {
+	p99s := map[*side]float64{}
+	for _, sd := range chosen {
+		busy := &till{rate: rate}
 		err := l.withBacklog(ctx, l.contest(sd, base), func(b *backlog) error {
 			result, err := b.repeat(ctx, l.window, func(s *shop) (load, error) { return busy.shoppers(ctx, s, sd) })
 			if err == nil {
@@ -76,11 +91,10 @@ func (l *lab) measureCheckouts(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p99s[sd] = percentiles(busy.runs, 99).median()
-		if sd == ourSide {
-			l.report.judge("Checkouts aborted during our drain", "none", fmt.Sprintf("%s of %s", count(busy.aborted), count(busy.total())), busy.aborted == 0)
-			l.report.atMost("Checkout p99 during our drain, against the usual design's", 2, p99s[ourSide], p99s[usualSide])
-			return l.drainPastBusySKU(ctx, t)
+		if p99s[sd] = percentiles(busy.runs, 99).median(); sd == ourSide {
+			during := fmt.Sprintf("during our drain, at %d a second", rate)
+			l.report.judge("Checkouts aborted "+during, "none", fmt.Sprintf("%s of %s", count(busy.aborted), count(busy.total())), busy.aborted == 0)
+			l.report.atMost("Checkout p99 "+during+", against the usual design's", 2, p99s[ourSide], p99s[usualSide])
 		}
 	}
 	return nil
@@ -115,7 +129,7 @@ func (l *lab) drainPastBusySKU(ctx context.Context, t *table) error {
 		case err != nil:
 			return err
 		default:
-			t.add(ourSide.title, fmt.Sprintf("a drain of %s with one SKU nearly always locked", count(c.orders)), "", "", "", result.rates.format(count))
+			t.add(ourSide.title, fmt.Sprintf("a drain of %s with one SKU nearly always locked", count(c.orders)), "", "", "", "", result.rates.format(count))
 			l.report.judge(target, "finishes", fmt.Sprintf("in %.1f s", float64(c.orders)/result.rates.median()), true)
 		}
 		return nil

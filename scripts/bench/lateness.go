@@ -64,7 +64,7 @@ func (l *lab) lateness(ctx context.Context, sd *side, sh shape) (runs []series, 
 		group, running := errgroup.WithContext(ctx)
 		group.Go(func() error { return o.watch(running) })
 		group.Go(func() error {
-			return s.stream(running, len(o.late), func(v visit) error {
+			return s.stream(running, len(o.late), s.lab.rate, func(v visit) error {
 				return s.checkout(running, v.order, func(tx *gorm.DB) error {
 					o.expect(awaited{i: v.i, key: v.order.Key, deadline: time.Now().Add(sh.delay(v.i))})
 					return schedule(tx, v.order.Key, sh.delay(v.i))

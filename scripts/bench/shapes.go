@@ -19,8 +19,8 @@ const (
 
 // workload is the part of a shape that a peer sees too.
 type workload struct {
-	hot, paid, stringKeys, scattered, events bool
-	extraConsumers                           int
+	hot, paid, stringKeys, randomKeys, scattered, events bool
+	extraConsumers                                       int
 }
 
 // shape is a workload and a way to run ordertimeout on it.
@@ -41,6 +41,7 @@ var shapes = []shape{
 	{name: "hot", title: "3 hot SKUs", workload: workload{hot: true}, times: 10},
 	{name: "paid", title: "80% paid", workload: workload{paid: true}, times: 10},
 	{name: "strings", title: "string keys", workload: workload{stringKeys: true}, times: 10},
+	{name: "random", title: "random string keys", workload: workload{stringKeys: true, randomKeys: true}, times: 10},
 	{name: "scattered", title: "scattered 64-bit keys", workload: workload{scattered: true}, times: 10},
 	{name: "consumers", title: "4 consumers", workload: workload{extraConsumers: 3}, times: 10},
 	{name: "go", title: "Go interface", goInterface: true, times: 10},

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strconv"
 	"sync/atomic"
 
@@ -99,6 +101,10 @@ func (s *shop) key(number int) string {
 	if s.shape.scattered {
 		// Ids that grow with time but lie far apart, as Snowflake's do, cannot be read as a range.
 		return strconv.Itoa(number) + strconv.Itoa(number)
+	}
+	if s.shape.randomKeys {
+		// As long as a UUID, and as far from its neighbours in every index.
+		return fmt.Sprintf("%.13x-%d", sha256.Sum256([]byte(strconv.Itoa(number))), number)
 	}
 	if s.shape.stringKeys {
 		return "SO-2027-WEB-000" + strconv.Itoa(number)

@@ -49,19 +49,25 @@ func (s *shop) await(ctx context.Context, what string, left func() (int, error))
 	}
 }
 
-// unpaidSpan returns a probe of how many orders lie between the backlog's first unpaid one and its end.
+// unpaidSpan returns a probe of how far the backlog's first unpaid order, by key, is from its end.
 // Each call goes on from where the last one stopped, so a whole drain costs one pass over the table.
 func (s *shop) unpaidSpan(ctx context.Context) func() (int, error) {
-	next := 0
+	next, last := s.backlogKey(0), s.backlogKey(s.orders-1)
+	if s.shape.randomKeys {
+		next, last = "0", "g"
+	}
 	return func() (int, error) {
-		var numbers []int
-		err := s.db.WithContext(ctx).Raw("SELECT RIGHT(id, 9) FROM orders WHERE id BETWEEN ? AND ? AND status = ? ORDER BY id LIMIT 1",
-			s.backlogKey(next), s.backlogKey(s.orders-1), sampleshop.Unpaid).Scan(&numbers).Error
-		if len(numbers) == 0 {
+		var found []struct {
+			ID     string
+			Number int
+		}
+		err := s.db.WithContext(ctx).Raw("SELECT id, RIGHT(id, 9) AS number FROM orders WHERE id BETWEEN ? AND ? AND status = ? ORDER BY id LIMIT 1",
+			next, last, sampleshop.Unpaid).Scan(&found).Error
+		if len(found) == 0 {
 			return 0, err
 		}
-		next = numbers[0] - s.first
-		return s.orders - next, err
+		next = found[0].ID
+		return s.first + s.orders - found[0].Number, err
 	}
 }
 

@@ -6,10 +6,14 @@ import (
 	"errors"
 	"time"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/duty"
 	"github.com/ordertimeout/ordertimeout/consumer/shop"
 	"github.com/ordertimeout/ordertimeout/shared/outbox"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
+
+// shopperGap lets a checkout that queued behind one large batch finish before the next claims the same rows.
+const shopperGap = 8 * time.Millisecond
 
 // close has the shop close orders that are locked, overdue and unpaid.
 func (p *pass) close(ctx context.Context, closing []*look) error {
@@ -26,8 +30,12 @@ func (p *pass) close(ctx context.Context, closing []*look) error {
 	p.holdBegan = time.Now()
 	batch.BeforeClaim = func(ctx context.Context) error {
 		if p.tally.hadTurn = p.sizer.needsTurn(len(closing)); p.tally.hadTurn {
+			asked := time.Now()
 			if err := p.store.TakeTurn(ctx); err != nil {
 				return ownError{err}
+			}
+			if batch.WroteAhead() && time.Since(asked) > shopperGap/4 {
+				duty.Sleep(ctx, shopperGap)
 			}
 		}
 		p.holdBegan = time.Now()

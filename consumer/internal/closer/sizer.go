@@ -24,7 +24,7 @@ const (
 
 	// A batch is sized to hold the shop's rows for about this long: less when
 	// shoppers have been met lately, as each waits up to one hold for each line of a cart.
-	quietHold    = 150 * time.Millisecond
+	quietHold    = 100 * time.Millisecond
 	crowdedHold  = 20 * time.Millisecond
 	crowdedSpell = 2 * time.Second
 )
@@ -39,8 +39,8 @@ type sizer struct {
 	lastCrowded time.Time
 	lastLarge   time.Time
 	lastFull    time.Time
-	// lastLoss is when a batch last wrote ahead in vain, or would have.
-	lastLoss time.Time
+	// lastFailed is when an order last failed, which would have spoiled a batch that wrote ahead.
+	lastFailed time.Time
 }
 
 func newSizer(s shop.Shop) *sizer {
@@ -76,14 +76,14 @@ func (s *sizer) needsTurn(orders int) bool {
 func (s *sizer) mayWriteAhead(orders int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return orders >= aheadSize && time.Since(s.lastLoss) > crowdedSpell && time.Since(s.lastCrowded) > crowdedSpell
+	return orders >= aheadSize && time.Since(s.lastFailed) > crowdedSpell && time.Since(s.lastCrowded) > crowdedSpell
 }
 
-// spoil follows a batch that wrote ahead in vain. Shoppers may be queueing behind its rollback, so batches start small again.
+// spoil follows a batch that wrote ahead in vain, most likely because it met a shopper.
 func (s *sizer) spoil() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lastLoss, s.size = time.Now(), min(s.size, firstBatch)
+	s.lastBusy, s.lastCrowded, s.size = time.Now(), time.Now(), min(s.size, firstBatch)
 }
 
 // tally is how the orders of a batch fared, and for how long it held the shop's rows.
@@ -98,7 +98,7 @@ func (s *sizer) learn(t tally) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.failed > 0 {
-		s.lastLoss = time.Now()
+		s.lastFailed = time.Now()
 	}
 	if t.busy > 0 && t.hadTurn {
 		// Once is not a crowd: it may be a small batch of ours that began before the turns did.
