@@ -109,10 +109,21 @@ func (c *Closer) enqueue(ready routes) {
 
 // staff starts a worker if the lane has keys and room for one. It needs c.mu.
 func (c *Closer) staff(l *lane) {
-	if len(l.items) > 0 && (l.workers == 0 || l.name == mainLane && l.workers < workers) {
+	if c.hasWork(l, l.workers) {
 		l.workers++
 		go c.work(l)
 	}
+}
+
+// hasWork reports whether the lane has a batch for a worker beside these others. It needs c.mu.
+func (c *Closer) hasWork(l *lane, others int) bool {
+	switch {
+	case len(l.items) == 0:
+		return false
+	case others == 0:
+		return true
+	}
+	return l.name == mainLane && others < workers && (l.items[0].request.Urgent || len(l.items) >= c.sizer.least())
 }
 
 func (c *Closer) laneFor(it *item) *lane {
@@ -144,7 +155,7 @@ func (c *Closer) take(l *lane) []*item {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	n := min(len(l.items), c.sizer.limit(l.name != mainLane))
-	if n == 0 {
+	if !c.hasWork(l, l.workers-1) {
 		if l.workers--; l.workers == 0 {
 			delete(c.lanes, l.name)
 		}

@@ -64,6 +64,17 @@ func (s *sizer) limit(patient bool) int {
 	return min(s.size, s.most)
 }
 
+// least is the smallest batch that is worth starting while another is under way.
+// In a drain a handful of orders would cost a turn and a commit, like thousands.
+func (s *sizer) least() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.lastFull) > turnSpell {
+		return 1
+	}
+	return min(s.size, s.most) / 8
+}
+
 func (s *sizer) needsTurn(orders int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
