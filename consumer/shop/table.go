@@ -82,7 +82,16 @@ func (t *Table) Row(values ...string) (Row, error) {
 func List(rows []Row) string { return sqltext.List(rows, func(row Row) string { return string(row) }) }
 
 // Where is the condition that picks the rows. There must be at least one.
-func (t *Table) Where(rows []Row) string {
+func (t *Table) Where(rows []Row) string { return t.where(rows, (*sqltext.Span).Runs) }
+
+// where uses the given form for rows that are neighbours, if they are found
+// through the primary key. There READ COMMITTED lets go at once of a row that is not wanted.
+func (t *Table) where(rows []Row, form func(span *sqltext.Span, column string) string) string {
+	if t.primary {
+		if span := sqltext.SpanOf(rows); span != nil {
+			return form(span, t.columns)
+		}
+	}
 	if len(t.key) == 1 {
 		return t.columns + " IN " + List(rows)
 	}
@@ -132,15 +141,8 @@ func (t *Table) read(ctx context.Context, conn dbconn.Conn, rows []Row, expressi
 		return found, nil
 	}
 	values, key := schema.NewValues(len(t.key)+len(expressions)), make([]string, len(t.key))
-	var where string
-	// Through the primary key, READ COMMITTED lets go at once of the rows that the filter drops.
-	if span := sqltext.SpanOf(rows); span != nil && t.primary {
-		where = span.Range(t.columns)
-	} else {
-		where = t.Where(rows)
-	}
 	query := sqltext.KeepInLists + "SELECT " + strings.Join(append([]string{t.columns}, expressions...), ",") +
-		" FROM " + t.from + " WHERE " + where + locking
+		" FROM " + t.from + " WHERE " + t.where(rows, (*sqltext.Span).Range) + locking
 	err := dbconn.Each(ctx, conn, query, func(result *sql.Rows) error {
 		if err := values.Read(result); err != nil {
 			return err
