@@ -11,7 +11,6 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/duty"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/ordertable"
-	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -54,11 +53,8 @@ func (d *Discoverer) Run(ctx context.Context) error {
 	}
 	health := duty.NewHealth("discovery", d.Log)
 	d.health.Store(health)
-	duty.Repeat(ctx, health, 0, func(ctx context.Context) (bool, error) {
-		name := fmt.Sprintf("ordertimeout.discovery.%t.%s", d.Shadow != nil, d.Scope)
-		_, err := dbconn.WithNamedLock(ctx, pool, name, time.Second, func(conn *sql.Conn) error { return d.lead(ctx, conn, health) })
-		return true, err
-	})
+	lock := fmt.Sprintf("ordertimeout.discovery.%t.%s", d.Shadow != nil, d.Scope)
+	duty.Lead(ctx, health, pool, lock, func(conn *sql.Conn) error { return d.lead(ctx, conn, health) })
 	return nil
 }
 

@@ -3,12 +3,15 @@ package duty
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 )
 
 // RetryPause is the least time between passes that fail.
@@ -29,6 +32,14 @@ func Repeat(ctx context.Context, health *Health, interval time.Duration, pass fu
 			Sleep(ctx, interval)
 		}
 	}
+}
+
+// Lead runs work until ctx ends, on one replica at a time: the one whose connection holds the named lock.
+func Lead(ctx context.Context, health *Health, pool *sql.DB, lock string, work func(*sql.Conn) error) {
+	Repeat(ctx, health, 0, func(ctx context.Context) (bool, error) {
+		_, err := dbconn.WithNamedLock(ctx, pool, lock, time.Second, work)
+		return true, err
+	})
 }
 
 // Sleep waits for d, or until ctx ends.

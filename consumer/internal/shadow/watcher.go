@@ -18,7 +18,6 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/internal/discovery"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/duty"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/ordertable"
-	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
@@ -73,11 +72,8 @@ func (w *Watcher) Run(ctx context.Context) error {
 	}
 	health := duty.NewHealth("shadow", w.Log)
 	w.health.Store(health)
-	duty.Repeat(ctx, health, 0, func(ctx context.Context) (bool, error) {
-		_, err := dbconn.WithNamedLock(ctx, pool, "ordertimeout.shadow."+w.Scope, time.Second, func(conn *sql.Conn) error {
-			return w.lead(ctx, timers.Store{Conn: conn, Scope: w.Scope}, health)
-		})
-		return true, err
+	duty.Lead(ctx, health, pool, "ordertimeout.shadow."+w.Scope, func(conn *sql.Conn) error {
+		return w.lead(ctx, timers.Store{Conn: conn, Scope: w.Scope}, health)
 	})
 	return group.Wait()
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/duty"
-	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -58,9 +57,6 @@ func (s *Scan) Run(ctx context.Context, env Env) error {
 		}
 		return nil
 	}
-	duty.Repeat(ctx, health, 0, func(ctx context.Context) (bool, error) {
-		_, err := dbconn.WithNamedLock(ctx, env.Pool, "ordertimeout.scan."+env.Scope, time.Second, lead)
-		return true, err
-	})
+	duty.Lead(ctx, health, env.Pool, "ordertimeout.scan."+env.Scope, lead)
 	return nil
 }
