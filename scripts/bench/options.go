@@ -42,8 +42,8 @@ func parseOptions(args []string) (options, error) {
 		return o, fmt.Errorf("unexpected argument %q: separate the names in -only with commas", flags.Arg(0))
 	case o.runs < 1 || o.rate < 1:
 		return o, errors.New("-runs and -rate must be at least 1")
-	case o.shapeOrders < 1000 || o.orders > 500_000:
-		return o, errors.New("-orders and -shape-orders must be from 1,000 to 500,000, which the stock of 3 SKUs covers")
+	case o.shapeOrders < 1000 || o.shapeOrders > 500_000 || o.orders > 5_000_000:
+		return o, errors.New("-orders must be from 1,000 to 5,000,000, and -shape-orders from 1,000 to 500,000, which the stock of 3 SKUs covers")
 	case o.waiting < 1000 || o.waiting > keyRange:
 		return o, fmt.Errorf("-waiting must be from 1,000 to %s", count(keyRange))
 	case o.workers < 0 || o.workers > maxWorkers:

@@ -7,7 +7,10 @@ import (
 	"log"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/ordertimeout/ordertimeout/shared/rabbit"
 )
 
 const memoryLimitMiB = 100
@@ -16,7 +19,7 @@ func (l *lab) measureScale(ctx context.Context) error {
 	if !l.only.sides.has(ourSide.name) {
 		return nil
 	}
-	t := l.report.addTable("Scale", fmt.Sprintf("The base drain of %s orders beside other timers, which have rows but no messages. "+
+	t := l.report.addTable("Scale", fmt.Sprintf("The base drain of %s orders beside other timers. Each that waits has a message of its own in a wait queue. "+
 		"The idle figure is the server's handler reads over %s with one consumer and nothing due, measured once; the small case has a thousandth of the timers for it.",
 		count(l.orders), 2*l.window), "Other timers", "Orders a second", "Consumer's peak memory, MiB", "Idle reads a second")
 	c := l.contest(ourSide, base)
@@ -34,13 +37,19 @@ func (l *lab) measureScale(ctx context.Context) error {
 		return err
 	}
 	t.add("none", small.rates.format(count), small.peakMiB.format(count), decimal(smallIdle))
-	err = l.withBacklog(ctx, c, func(b *backlog) error {
-		if largeIdle, err = b.shop.idleAmong(ctx, l.waiting); err != nil {
+	// The messages are another shop's, as a backlog's queues are deleted between runs.
+	err = l.withShop(ctx, base, func(neighbour *shop) error {
+		if err := neighbour.fillWaitQueue(ctx, l.waiting); err != nil {
 			return err
 		}
-		b.keepTimers = true
-		large, err = b.repeat(ctx, 0, nil)
-		return err
+		return l.withBacklog(ctx, c, func(b *backlog) error {
+			if largeIdle, err = b.shop.idleAmong(ctx, l.waiting); err != nil {
+				return err
+			}
+			b.keepTimers = true
+			large, err = b.repeat(ctx, 0, nil)
+			return err
+		})
 	})
 	if err != nil {
 		return err
@@ -79,6 +88,28 @@ func (s *shop) idleAmong(ctx context.Context, waiting int) (float64, error) {
 	watched := 2 * s.lab.window
 	reads, err := counted(s.db.WithContext(ctx), "GLOBAL STATUS LIKE 'Handler_read%'", func() error { return sleep(ctx, watched) })
 	return reads / watched.Seconds(), errors.Join(err, s.stopClosers())
+}
+
+// fillWaitQueue publishes n messages that expire in a day.
+func (s *shop) fillWaitQueue(ctx context.Context, n int) error {
+	const unconfirmed = 10_000
+	names, err := rabbit.NewNames(s.name, "")
+	if err != nil {
+		return err
+	}
+	queue := names.WaitQueue(24 * time.Hour)
+	return s.lab.withChannel(func(channel *amqp.Channel) error {
+		_, err := channel.QueueDeclare(queue.Name, true, false, false, false, queue.Arguments)
+		if err = errors.Join(err, channel.Confirm(false)); err != nil {
+			return err
+		}
+		return inChunks(ctx, n, unconfirmed, 1, func(ctx context.Context, from, to int) error {
+			if from%(25*unconfirmed) == 0 {
+				log.Printf("publishing waiting messages: %s to go", count(n-from))
+			}
+			return publishConfirmed(ctx, channel, queue.Name, to-from, func(i int) string { return fmt.Sprintf(`{"keys":["%d"]}`, firstWaiting+from+i) })
+		})
+	})
 }
 
 // loadTimers inserts n timers whose deadlines are a millisecond apart.
