@@ -129,10 +129,11 @@ func (s *sizer) learn(t tally) {
 	case t.taken >= s.size/4 || t.hold > target && t.taken >= leastBatch:
 		s.lastFull = time.Now()
 		fitting := int(int64(t.taken) * int64(target) / int64(max(t.hold, time.Microsecond)))
-		if t.hold < 2*target {
+		// Near the target, one slow or fast commit says little.
+		if t.hold > target/2 && t.hold < 2*target {
 			fitting = (s.size + fitting) / 2
 		}
-		s.size = min(max(fitting, leastBatch), 2*s.size, MaxBatch)
+		s.size = min(max(fitting, leastBatch), 4*s.size, MaxBatch)
 	}
 }
 
