@@ -16,46 +16,7 @@ import (
 // holding is how much one order holds of one row, over all its lines.
 type holding struct {
 	shop.Need
-	// order is the place of the key in its orderList.
-	order  int
 	amount decimal.Decimal
-}
-
-// tally adds up the lines of an order that name the same row.
-type tally struct {
-	all []holding
-	// few has the places in all of each order's first holdings, counting from 1. A map is slower, so it has only the rest.
-	few  [][4]int32
-	rest map[shop.Need]int
-}
-
-func newTally(orders int) *tally {
-	return &tally{all: make([]holding, 0, orders), few: make([][4]int32, orders), rest: map[shop.Need]int{}}
-}
-
-func (l *tally) add(order int, line holding) {
-	if place := l.placeOf(order, line.Need); place < len(l.all) {
-		l.all[place].amount = l.all[place].amount.Add(line.amount)
-	} else {
-		l.all = append(l.all, line)
-	}
-}
-
-// placeOf gives a new need the place after the last.
-func (l *tally) placeOf(order int, need shop.Need) int {
-	for i, place := range l.few[order] {
-		if place == 0 {
-			l.few[order][i] = int32(len(l.all)) + 1
-			return len(l.all)
-		}
-		if l.all[place-1].Row == need.Row {
-			return int(place) - 1
-		}
-	}
-	if _, known := l.rest[need]; !known {
-		l.rest[need] = len(l.all)
-	}
-	return l.rest[need]
 }
 
 // width is the number of columns that the step's select returns.

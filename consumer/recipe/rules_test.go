@@ -185,3 +185,27 @@ func TestAnOrderWaitsIfAnotherCloseTookWhatItsSelectFound(t *testing.T) {
 	tx.close(bound, "1")
 	tx.want(stock, "1, 1, 0")
 }
+
+func TestALongOrderCountsOnceOnEachRowHoweverItsLinesAreSpread(t *testing.T) {
+	r := newRig(t, smallShop+`INSERT INTO skus (id, stock) VALUES (3, 0), (4, 0), (5, 0), (6, 0);
+		INSERT INTO items SELECT o.id, s.id, s.id FROM orders o, skus s, (SELECT 1 UNION SELECT 2) twice`)
+	r.closeAll(orderPart+stockStep(lines+" ORDER BY quantity DESC", addStock+", weight = weight + 1"), "1", "2", "3")
+	r.want("SELECT stock, CAST(weight AS SIGNED) FROM skus ORDER BY id", "0 3, 6 3, 12 3, 18 3, 24 3, 30 3, 36 3")
+}
+
+func TestOrdersAreNotClosedAheadOfRowsThatATriggerMayReach(t *testing.T) {
+	r := newRig(t, smallShop+"INSERT INTO items VALUES (1, 1, 2)")
+	wroteAhead := func() bool {
+		bound, tx := r.Bind(orderPart+stockStep(lines, addStock)), r.begin()
+		defer tx.DB.Rollback()
+		batch := shop.NewBatch(tx.DB, []string{"1"})
+		batch.Quiet = true
+		r.Must(bound.Close(t.Context(), batch))
+		return batch.WroteAhead()
+	}
+	without := wroteAhead()
+	r.run("CREATE TRIGGER weigh AFTER UPDATE ON orders FOR EACH ROW UPDATE skus SET weight = 1")
+	if with := wroteAhead(); !without || with {
+		t.Errorf("wrote ahead without a trigger: %t; with one: %t", without, with)
+	}
+}

@@ -12,8 +12,12 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
-// shopperGap lets a checkout that queued behind one large batch finish before the next claims the same rows.
-const shopperGap = 8 * time.Millisecond
+const (
+	// shopperGap lets a checkout that queued behind one large batch finish before the next claims the same rows.
+	shopperGap = 8 * time.Millisecond
+	// claimGrace lets a checkout that is about to commit do so, which is quicker than a second transaction.
+	claimGrace = 4 * time.Millisecond
+)
 
 // close has the shop close orders that are locked, overdue and unpaid.
 func (p *pass) close(ctx context.Context, closing []*look) error {
@@ -37,6 +41,10 @@ func (p *pass) close(ctx context.Context, closing []*look) error {
 			if batch.WroteAhead() && time.Since(asked) > shopperGap/4 {
 				duty.Sleep(ctx, shopperGap)
 			}
+		}
+		// A batch in a crowded drain gives up at once: that is how it learns of the crowd.
+		if closing[0].skips == 0 && (!p.tally.hadTurn || batch.WroteAhead()) {
+			batch.Grace = claimGrace
 		}
 		p.holdBegan = time.Now()
 		return nil
