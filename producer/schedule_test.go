@@ -127,11 +127,12 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 	}
 }
 
-func TestShutdownFlushesEveryMessage(t *testing.T) {
+func TestABurstSharesMessagesAndShutdownFlushesThemAll(t *testing.T) {
 	t.Parallel()
 	url, prefix := testservers.RabbitMQ(t)
 	db, p := setUp(t, producer.Config{AMQPURL: url, Prefix: prefix})
-	const orders = 2000
+	const orders, spacing = 2000, 25 * time.Millisecond
+	began := time.Now()
 	must(t, db.Transaction(func(tx *gorm.DB) error {
 		for n := range orders {
 			must(t, p.Schedule(t.Context(), tx, strconv.Itoa(n)))
@@ -139,6 +140,8 @@ func TestShutdownFlushesEveryMessage(t *testing.T) {
 		return nil
 	}))
 	must(t, p.Shutdown(t.Context()))
+	// The keys fill four messages, and the first and last sends are not spaced.
+	messages, most := 0, int(time.Since(began)/spacing)+8
 
 	connection, err := amqp.Dial(url)
 	must(t, err)
@@ -151,13 +154,14 @@ func TestShutdownFlushesEveryMessage(t *testing.T) {
 		for delivery, got, _ := channel.Get(queue, true); got; delivery, got, _ = channel.Get(queue, true) {
 			message, err := rabbit.Decode(delivery.Body)
 			must(t, err)
+			messages++
 			for _, key := range message.Keys {
 				sent[key] = true
 			}
 		}
 	}
-	if len(sent) != orders {
-		t.Errorf("the broker has %d of %d keys", len(sent), orders)
+	if len(sent) != orders || messages > most {
+		t.Errorf("the broker has %d of %d keys, in %d messages of at most %d", len(sent), orders, messages, most)
 	}
 	must(t, schedule(t, db, p, "afterwards"))
 	if !timerOf(t, db, "afterwards").LookAt.IsZero() {

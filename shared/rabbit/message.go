@@ -16,7 +16,7 @@ const (
 )
 
 // sentMessageBytes caps the keys of a message that we send, and so the memory of a consumer's prefetch.
-const sentMessageBytes = 8 << 10
+const sentMessageBytes = 4 << 10
 
 // CauseHeader says why a message is in the parked queue.
 const CauseHeader = "x-ordertimeout-cause"

@@ -28,6 +28,11 @@ const (
 	// fresh is how long an alarm may wait here and still use the timeout's own queue. It covers a
 	// first connection. The message's TTL makes up for the wait, unless newer ones are ahead of it.
 	fresh = 2 * time.Second
+	// spacing is the least time between sends. A message costs a quorum queue
+	// several writes to disk whatever it holds, and its TTL makes up for the wait.
+	spacing = 25 * time.Millisecond
+	// mostAlarms fills a send. Even the longest keys, each to another queue, make fewer than MaxSend messages.
+	mostAlarms = 10_000
 )
 
 // Request is an alarm to publish.
@@ -91,15 +96,21 @@ func (p *Publisher) Unsent() int { return int(p.unsent.Load()) }
 // Flush makes Run return once all is sent. Call it once.
 func (p *Publisher) Flush() { close(p.flushing) }
 
-// Run publishes until ctx ends or a Flush completes. It sends what is waiting
-// and never waits for more: one alarm a message when quiet, many under load.
+// Run publishes until ctx ends or a Flush completes. When it is quiet an alarm
+// goes at once, in a message of its own; under load many share one.
 func (p *Publisher) Run(ctx context.Context) {
 	defer p.sender.Close()
 	pause := Reconnection()
 	var batch []queued
+	var sent time.Time
 	for failing := false; ; {
 		var err error
-		if batch, err = p.send(ctx, p.fill(batch)); ctx.Err() != nil {
+		batch = p.fill(batch)
+		if len(batch) > 0 && len(batch) < mostAlarms {
+			p.pace(ctx, sent)
+			batch, sent = p.fill(batch), time.Now()
+		}
+		if batch, err = p.send(ctx, batch); ctx.Err() != nil {
 			return
 		}
 		if dropped := p.dropped.Swap(0); dropped > 0 {
@@ -135,6 +146,15 @@ func (p *Publisher) Run(ctx context.Context) {
 	}
 }
 
+// pace waits out the spacing that follows a send.
+func (p *Publisher) pace(ctx context.Context, sent time.Time) {
+	select {
+	case <-time.After(time.Until(sent.Add(spacing))):
+	case <-p.flushing:
+	case <-ctx.Done():
+	}
+}
+
 // Reconnection is the pause between attempts to reach a server.
 func Reconnection() *backoff.ExponentialBackOff {
 	pause := backoff.NewExponentialBackOff()
@@ -143,9 +163,7 @@ func Reconnection() *backoff.ExponentialBackOff {
 }
 
 func (p *Publisher) fill(batch []queued) []queued {
-	// Even the longest keys, each to another queue, make fewer than MaxSend messages.
-	const most = 10_000
-	for len(batch) < most && len(p.buffer) > 0 {
+	for len(batch) < mostAlarms && len(p.buffer) > 0 {
 		batch = append(batch, <-p.buffer)
 	}
 	return batch
