@@ -21,7 +21,7 @@ type contest struct {
 // contest gives a peer only the shape's workload, so that shapes which look alike to it share a measurement.
 func (l *lab) contest(sd *side, sh shape) contest {
 	c := contest{side: sd, shape: sh, orders: l.shapeOrders}
-	if sh == base {
+	if sh.times == base.times {
 		c.orders = l.orders
 	}
 	if sd != ourSide {

@@ -25,7 +25,7 @@ func parseOptions(args []string) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	only := flags.String("only", "", "what to run, separated by commas; shapes or sides with no part mean the drain\n"+known.String())
 	flags.IntVar(&o.runs, "runs", 3, "repeats of each measurement")
-	flags.IntVar(&o.orders, "orders", 100_000, "due orders in the base shape")
+	flags.IntVar(&o.orders, "orders", 100_000, "due orders in the base shape, with a broker or without")
 	flags.IntVar(&o.shapeOrders, "shape-orders", 30_000, "due orders in the other shapes, at most -orders")
 	flags.DurationVar(&o.slice, "slice", 2*time.Second, "how much of a peer's drain to time; 0 times all of it")
 	flags.IntVar(&o.workers, "workers", 0, "workers of the usual design and asynq; 0 searches for the best count")
