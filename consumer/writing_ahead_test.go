@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -62,6 +63,21 @@ func TestAnOrderWrittenAheadStaysOpenIfItsStockIsBusy(t *testing.T) {
 			equal(t, "attempts used up", s.Count("SELECT SUM(failures) FROM ordertimeout_timers"), 0)
 		})
 	}
+}
+
+func TestACheckoutMovesTheFarthestLookOn(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t).UseBroker(time.Hour)
+	s.Exec("INSERT INTO ordertimeout_timers (order_key, deadline, look_at, state) VALUES " +
+		"('due', '2001-01-01', '2001-01-01', 'waiting'), ('paid', '2999-01-01', '2999-01-01', 'paid')")
+	farthest := func() time.Time {
+		look, err := s.Store().FarthestLook(t.Context())
+		s.Must(err)
+		return look
+	}
+	equal(t, "no look is still to come", farthest().IsZero(), true)
+	s.Checkout([]string{"1", "2"})
+	equal(t, "the farthest look", farthest(), s.Timer("2").LookAt)
 }
 
 func TestAnOrderWrittenAheadIsParkedWholeIfItsStockIsGone(t *testing.T) {

@@ -42,6 +42,16 @@ func (s Store) NextDue(ctx context.Context, state State, horizon time.Duration, 
 	return page, nil
 }
 
+// FarthestLook returns the last look that a waiting timer has yet to have, or the zero time.
+func (s Store) FarthestLook(ctx context.Context) (time.Time, error) {
+	looks, err := dbconn.Column[int64](ctx, s.Conn, "SELECT "+sqltext.Micros("look_at")+" FROM ordertimeout_timers FORCE INDEX (by_look) WHERE "+
+		s.InScope()+" AND state = 'waiting' AND look_at > UTC_TIMESTAMP(3) ORDER BY look_at DESC LIMIT 1")
+	if len(looks) == 0 {
+		return time.Time{}, err
+	}
+	return sqltext.FromMicros(looks[0]), err
+}
+
 // Unarmed returns up to limit keys of active timers that have no alarm.
 func (s Store) Unarmed(ctx context.Context, limit int) ([]string, error) {
 	// With the states in one IN list, MySQL may read every timer of the scope.

@@ -29,6 +29,13 @@ func (p *pass) close(ctx context.Context, closing []*look) error {
 	if err := p.finishTimers(ctx, timers.Close, closing, ""); err != nil {
 		return err
 	}
+	if len(closing) >= turnSize {
+		farthest, err := p.store.FarthestLook(ctx)
+		if err != nil {
+			return err
+		}
+		p.sizer.sight(farthest)
+	}
 	batch := shop.NewBatch(p.tx, keysOf(closing))
 	batch.Quiet = p.sizer.mayWriteAhead(len(closing))
 	p.holdBegan = time.Now()

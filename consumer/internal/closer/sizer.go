@@ -41,6 +41,8 @@ type sizer struct {
 	lastFull    time.Time
 	// lastFailed is when an order last failed, which would have spoiled a batch that wrote ahead.
 	lastFailed time.Time
+	// farthest is the scope's farthest look, as it was at lastSighting.
+	farthest, lastSighting time.Time
 }
 
 func newSizer(s shop.Shop) *sizer {
@@ -82,6 +84,17 @@ func (s *sizer) needsTurn(orders int) bool {
 		s.lastLarge = time.Now()
 	}
 	return time.Since(s.lastLarge) < turnSpell
+}
+
+// sight takes the scope's farthest look. A checkout moves that on, so shoppers are
+// known of before one has had to queue behind a large batch.
+func (s *sizer) sight(farthest time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if farthest.After(s.farthest) && time.Since(s.lastSighting) < crowdedSpell {
+		s.lastCrowded = time.Now()
+	}
+	s.farthest, s.lastSighting = farthest, time.Now()
 }
 
 func (s *sizer) mayWriteAhead(orders int) bool {
