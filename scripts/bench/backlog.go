@@ -191,7 +191,7 @@ func (b *backlog) inspectOurs(ctx context.Context, run *drainRun, started time.T
 
 // bestTuning searches once for each side and workload.
 func (b *backlog) bestTuning(ctx context.Context) (tuning, error) {
-	const trialSlice = 700 * time.Millisecond
+	const trialSlice = 1500 * time.Millisecond
 	l := b.shop.lab
 	if len(b.side.tunings) == 1 {
 		return b.side.tunings[0], nil

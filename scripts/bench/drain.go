@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -13,36 +14,51 @@ type drainResult struct {
 	remarks        string
 }
 
-// drainRate measures a contest unless this run already has.
-func (l *lab) drainRate(ctx context.Context, c contest) (result drainResult, err error) {
-	if known, measured := l.drains[c]; measured {
-		return known, nil
+// drainInTurn fills l.drains for the contests that this run has yet to measure.
+// They take turns run by run, so that a slow minute of the machine's weighs on all alike.
+func (l *lab) drainInTurn(ctx context.Context, contests ...contest) (err error) {
+	var backlogs []*backlog
+	defer func() {
+		for _, b := range backlogs {
+			err = errors.Join(err, b.shop.close())
+		}
+	}()
+	for _, c := range contests {
+		if _, measured := l.drains[c]; !measured {
+			b := &backlog{contest: c}
+			if err := b.open(ctx, l); err != nil {
+				return err
+			}
+			backlogs = append(backlogs, b)
+		}
 	}
-	err = l.withBacklog(ctx, c, func(b *backlog) error {
-		result, err = b.repeat(ctx, l.slice, nil)
-		return err
-	})
-	if err == nil {
-		l.drains[c] = result
+	for range l.runs {
+		for _, b := range backlogs {
+			if l.drains[b.contest], err = b.addRun(ctx, l.drains[b.contest], l.slice, nil); err != nil {
+				return fmt.Errorf("%s: %w", b.contest, err)
+			}
+		}
+	}
+	return nil
+}
+
+// repeat drains the backlog -runs times.
+func (b *backlog) repeat(ctx context.Context, slice time.Duration, beside func(*shop) (load, error)) (result drainResult, err error) {
+	for run := 0; run < b.shop.lab.runs && err == nil; run++ {
+		result, err = b.addRun(ctx, result, slice, beside)
 	}
 	return result, err
 }
 
-// repeat drains the backlog -runs times at the side's best tuning. The remarks are those of the last run.
-func (b *backlog) repeat(ctx context.Context, slice time.Duration, beside func(*shop) (load, error)) (result drainResult, err error) {
+// addRun drains the backlog at the side's best tuning. Its remarks replace those of earlier runs.
+func (b *backlog) addRun(ctx context.Context, so drainResult, slice time.Duration, beside func(*shop) (load, error)) (drainResult, error) {
 	best, err := b.bestTuning(ctx)
 	if err != nil {
-		return result, err
+		return so, err
 	}
-	for range b.shop.lab.runs {
-		run, err := b.drain(ctx, best, slice, beside)
-		if err != nil {
-			return result, err
-		}
-		result.rates, result.peakMiB = append(result.rates, run.rate), append(result.peakMiB, run.peakMiB)
-		result.remarks = strings.Join(append([]string{best.String()}, run.remarks...), "; ")
-	}
-	return result, nil
+	run, err := b.drain(ctx, best, slice, beside)
+	remarks := strings.Join(append([]string{best.String()}, run.remarks...), "; ")
+	return drainResult{append(so.rates, run.rate), append(so.peakMiB, run.peakMiB), remarks}, err
 }
 
 func (l *lab) measureDrains(ctx context.Context) error {
@@ -58,16 +74,18 @@ func (l *lab) measureDrains(ctx context.Context) error {
 		if sh.times == 0 || !l.only.shapes.has(sh.name) {
 			continue
 		}
-		rates := map[*side]float64{}
+		var contests []contest
 		for _, sd := range sides {
-			if !l.only.sides.has(sd.name) || (sh != base && (sd == asynqSide || sd == floorSide)) {
-				continue
+			if l.only.sides.has(sd.name) && (sh == base || sd == usualSide || sd == ourSide) {
+				contests = append(contests, l.contest(sd, sh))
 			}
-			c := l.contest(sd, sh)
-			result, err := l.drainRate(ctx, c)
-			if err != nil {
-				return err
-			}
+		}
+		if err := l.drainInTurn(ctx, contests...); err != nil {
+			return err
+		}
+		rates := map[*side]float64{}
+		for _, c := range contests {
+			sd, result := c.side, l.drains[c]
 			rates[sd] = result.rates.median()
 			times := ""
 			if usual := rates[usualSide]; usual > 0 && sd != usualSide {
