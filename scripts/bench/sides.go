@@ -44,11 +44,8 @@ func (t tuning) String() string {
 
 var workerCounts = []tuning{{Workers: 4}, {Workers: 16}, {Workers: 32}, {Workers: 64}, {Workers: maxWorkers}}
 
-var batchings = []tuning{
-	{Workers: 2, Batch: 1000}, {Workers: 4, Batch: 1000},
-	{Workers: 2, Batch: 2500}, {Workers: 4, Batch: 2500},
-	{Workers: 2, Batch: 5000}, {Workers: 3, Batch: 5000},
-}
+// Two workers leave a core idle while one commits, yet can win a single trial by luck.
+var batchings = []tuning{{Workers: 4, Batch: 1000}, {Workers: 4, Batch: 2500}, {Workers: 3, Batch: 5000}, {Workers: 4, Batch: 5000}}
 
 var (
 	usualSide = &side{

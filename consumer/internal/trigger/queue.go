@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// prefetch lets batches fill even when each message has one key.
-	prefetch = 5000
+	// prefetch makes large batches even when each message has one key. Full messages take about 10 KiB of memory each.
+	prefetch = 2500
 	// repairInterval is how soon a deleted exchange or binding is back.
 	repairInterval = 3 * time.Second
 	// flushTimeout is the time that the last alarms and acks get in a shutdown.
