@@ -24,8 +24,8 @@ run_to_the_end() {
 	# A background command starts with Ctrl-C ignored and no input; give both back.
 	env --default-signal=INT,QUIT -- "$@" <&0 &
 	local child=$! status interrupted=yes
-	# The terminal sends Ctrl-C to the command itself.
-	trap 'interrupted=yes' INT
+	# The terminal sends Ctrl-C to the command itself. A trap could lose the status of one that ends just then.
+	trap '' INT
 	trap 'interrupted=yes; kill -TERM "$child" 2>/dev/null || true' TERM HUP
 	while [[ -n $interrupted ]]; do
 		interrupted='' status=0
