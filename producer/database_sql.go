@@ -31,29 +31,18 @@ func NewClient(db DB, config Config) (*Client[Tx], error) {
 	if isNil(db) {
 		return nil, errNilDB
 	}
-	return newClient(asConn{db}, connOfTx, config)
+	return newClient(db, connOfTx, config)
 }
 
 func connOfTx(tx Tx) (dbconn.Conn, error) {
 	if isNil(tx) {
 		return nil, ErrNoTransaction
 	}
-	return asConn{tx}, nil
+	return tx, nil
 }
 
 // isNil also finds a nil pointer inside the interface, which a failed Begin leaves.
 func isNil(db DB) bool {
 	value := reflect.ValueOf(db)
 	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
-}
-
-// asConn adds the methods of a dbconn.Conn that the producer's calls do not use.
-type asConn struct{ DB }
-
-func (asConn) PrepareContext(context.Context, string) (*sql.Stmt, error) {
-	return nil, errors.ErrUnsupported
-}
-
-func (c asConn) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
-	return c.DB.(dbconn.Conn).QueryRowContext(ctx, query, args...)
 }

@@ -2,7 +2,6 @@ package dbconn
 
 import (
 	"context"
-	"database/sql"
 	"strings"
 )
 
@@ -24,6 +23,6 @@ func Ask(ctx context.Context, conn Conn, probes []Probe) ([]bool, error) {
 		columns[i] = string(probe) + " AS found"
 		targets[i] = &answers[i]
 	}
-	err := Each(ctx, conn, "SELECT "+strings.Join(columns, ", "), func(rows *sql.Rows) error { return rows.Scan(targets...) })
+	err := Row(ctx, conn, "SELECT "+strings.Join(columns, ", "), targets...)
 	return answers, err
 }

@@ -25,7 +25,7 @@ const leastSelectLimit = 1_000_000
 // It changes nothing, so conn may be the shop's transaction.
 func CheckServer(ctx context.Context, conn Conn) error {
 	var version string
-	if err := conn.QueryRowContext(ctx, "SELECT VERSION() LIMIT 1").Scan(&version); err != nil {
+	if err := Row(ctx, conn, "SELECT VERSION() LIMIT 1", &version); err != nil {
 		return err
 	}
 	return checkVersion(version)
@@ -65,7 +65,7 @@ func CheckPool(ctx context.Context, pool *sql.DB) error {
 		mode, charset              string
 	)
 	const query = "SELECT @@autocommit, @@log_bin AND @@binlog_format = 'STATEMENT', @@sql_select_limit, @@sql_mode, @@character_set_client LIMIT 1"
-	if err := pool.QueryRowContext(ctx, query).Scan(&autocommit, &logsStatements, &selectLimit, &mode, &charset); err != nil {
+	if err := Row(ctx, pool, query, &autocommit, &logsStatements, &selectLimit, &mode, &charset); err != nil {
 		return err
 	}
 	switch {
@@ -90,7 +90,7 @@ func unfitPool(fault, option string) error {
 // CheckWritable returns [ErrReadOnly] if the server is read-only, whatever the user's rights.
 func CheckWritable(ctx context.Context, conn Conn) error {
 	var readOnly bool
-	if err := conn.QueryRowContext(ctx, "SELECT "+sqltext.ReadOnly+" LIMIT 1").Scan(&readOnly); err != nil {
+	if err := Row(ctx, conn, "SELECT "+sqltext.ReadOnly+" LIMIT 1", &readOnly); err != nil {
 		return err
 	}
 	if readOnly {
@@ -103,6 +103,6 @@ func CheckWritable(ctx context.Context, conn Conn) error {
 func Identify(ctx context.Context, conn Conn) (string, error) {
 	const query = "SELECT CONCAT(DATABASE(), ' on ', @@hostname, ':', @@port " + onlyMySQL + " , ' (', @@server_uuid, ')' */) LIMIT 1"
 	var name string
-	err := conn.QueryRowContext(ctx, query).Scan(&name)
+	err := Row(ctx, conn, query, &name)
 	return name, err
 }

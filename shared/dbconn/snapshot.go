@@ -27,7 +27,7 @@ type LatestRows struct {
 	unknown atomic.Bool
 }
 
-// In returns tx with that rule for the statements that it runs through [Exec], [Each] and [Column].
+// In returns tx with that rule for every statement that it runs.
 func (l *LatestRows) In(tx Conn) Conn { return latestRowsConn{Conn: tx, rule: l} }
 
 type latestRowsConn struct {

@@ -10,12 +10,21 @@ import (
 	"gorm.io/gorm"
 )
 
-// Conn is a *sql.DB, *sql.Conn or *sql.Tx.
-type Conn = gorm.ConnPool
+// Conn runs statements. It is a *sql.DB, *sql.Conn or *sql.Tx, or a transaction of the shop's own library.
+type Conn interface {
+	ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// Preparer is a [Conn] that can also have the server check a statement without running it.
+type Preparer interface {
+	Conn
+	PrepareContext(ctx context.Context, statement string) (*sql.Stmt, error)
+}
 
 // Of returns the connection or transaction beneath db. It goes past GORM's
 // statement cache, which would keep every one of our one-off statements.
-func Of(db *gorm.DB) Conn {
+func Of(db *gorm.DB) Preparer {
 	switch pool := db.Statement.ConnPool.(type) {
 	case *gorm.PreparedStmtTX:
 		return pool.Tx
@@ -62,6 +71,19 @@ func Each(ctx context.Context, conn Conn, query string, scan func(*sql.Rows) err
 		}
 	}
 	return rows.Err()
+}
+
+// Row runs a query of one row and scans it into targets. It returns sql.ErrNoRows if there is none.
+func Row(ctx context.Context, conn Conn, query string, targets ...any) error {
+	found := false
+	err := Each(ctx, conn, query, func(rows *sql.Rows) error {
+		found = true
+		return rows.Scan(targets...)
+	})
+	if err == nil && !found {
+		return sql.ErrNoRows
+	}
+	return err
 }
 
 // Column runs a query of one column and returns its values.

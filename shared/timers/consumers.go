@@ -113,6 +113,6 @@ func (s Store) countUnserved(ctx context.Context) (UnservedScope, error) {
 	query := "SELECT COUNT(*), COUNT(NULLIF(overdue, 0)) FROM (SELECT deadline <= UTC_TIMESTAMP(3) AS overdue" +
 		" FROM ordertimeout_timers FORCE INDEX (by_look) WHERE " + s.inScope() + " AND " + inStates(Active) +
 		" LIMIT " + sqltext.Int(MaxUnservedCount) + ") active"
-	err = s.Conn.QueryRowContext(ctx, query).Scan(&found.Timers, &found.Overdue)
+	err = dbconn.Row(ctx, s.Conn, query, &found.Timers, &found.Overdue)
 	return found, err
 }

@@ -106,7 +106,7 @@ func (s Store) CountMismatches(ctx context.Context) (map[MismatchKind]int, error
 func (s Store) CountMismatchedOrders(ctx context.Context) (int, error) {
 	var count int
 	query := "SELECT COUNT(DISTINCT order_key) FROM ordertimeout_mismatches WHERE " + s.inScope() + " AND NOT dismissed"
-	err := s.Conn.QueryRowContext(ctx, query).Scan(&count)
+	err := dbconn.Row(ctx, s.Conn, query, &count)
 	return count, err
 }
 

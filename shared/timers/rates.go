@@ -50,8 +50,8 @@ func (r Rates) Pause(ctx context.Context, name string, span time.Duration) error
 // PauseLeft returns how much longer the calls under a name are paused.
 func (r Rates) PauseLeft(ctx context.Context, name string) (time.Duration, error) {
 	var micros int64
-	err := r.Conn.QueryRowContext(ctx, "SELECT IFNULL(MAX(TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(6), paused_until)), 0) "+
-		"FROM ordertimeout_rates WHERE name = "+sqltext.Bytes(name)).Scan(&micros)
+	err := dbconn.Row(ctx, r.Conn, "SELECT IFNULL(MAX(TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(6), paused_until)), 0) "+
+		"FROM ordertimeout_rates WHERE name = "+sqltext.Bytes(name), &micros)
 	return time.Duration(max(micros, 0)) * time.Microsecond, err
 }
 

@@ -3,13 +3,14 @@ package timers
 import (
 	"context"
 
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
 // Paused reports whether an operator has paused closing in this scope.
 func (s Store) Paused(ctx context.Context) (bool, error) {
 	var paused bool
-	err := s.Conn.QueryRowContext(ctx, "SELECT COUNT(paused_at) FROM ordertimeout_scopes WHERE "+s.inScope()).Scan(&paused)
+	err := dbconn.Row(ctx, s.Conn, "SELECT COUNT(paused_at) FROM ordertimeout_scopes WHERE "+s.inScope(), &paused)
 	return paused, err
 }
 
@@ -26,7 +27,7 @@ func (s Store) SetPaused(ctx context.Context, paused bool) error {
 // Trigger returns the name of the trigger that holds the scope's alarms, or "" if none has run.
 func (s Store) Trigger(ctx context.Context) (string, error) {
 	var name string
-	err := s.Conn.QueryRowContext(ctx, "SELECT IFNULL(MAX(trigger_name), '') FROM ordertimeout_scopes WHERE "+s.inScope()).Scan(&name)
+	err := dbconn.Row(ctx, s.Conn, "SELECT IFNULL(MAX(trigger_name), '') FROM ordertimeout_scopes WHERE "+s.inScope(), &name)
 	return name, err
 }
 

@@ -55,7 +55,7 @@ func (c *checker) rightsOn(table string) []string {
 	return strings.Fields(rights)
 }
 
-func (c *checker) checkGrants(ctx context.Context, conn dbconn.Conn, account account) {
+func (c *checker) checkGrants(ctx context.Context, conn dbconn.Preparer, account account) {
 	granted := true
 	for table, column := range migrations.Tables() {
 		var missing []string
@@ -82,7 +82,7 @@ func isDenied(err error) bool {
 }
 
 // denied has the server check a statement's privileges without running it. It does so before it looks for the table.
-func denied(ctx context.Context, conn dbconn.Conn, statement string) bool {
+func denied(ctx context.Context, conn dbconn.Preparer, statement string) bool {
 	prepared, err := conn.PrepareContext(ctx, statement)
 	if err == nil {
 		defer prepared.Close()

@@ -24,7 +24,7 @@ var placeholders = map[string]string{keysName: "(NULL)", keyName: "NULL", amount
 // binder checks a plan against the live tables and grants. It changes nothing in the database.
 type binder struct {
 	*plan
-	conn            dbconn.Conn
+	conn            dbconn.Preparer
 	tables          map[string]*shopdb.Table
 	allFingerprints map[string]string
 	// reached says that the server has answered.
@@ -35,7 +35,7 @@ type binder struct {
 }
 
 // newBinder returns a binder for all the shards of a recipe. Their fingerprints go to the first plan.
-func newBinder(ctx context.Context, conn dbconn.Conn, first *plan) *binder {
+func newBinder(ctx context.Context, conn dbconn.Preparer, first *plan) *binder {
 	first.fingerprints = map[string]string{}
 	b := &binder{conn: conn, tables: map[string]*shopdb.Table{}, allFingerprints: first.fingerprints}
 	b.reached = isBlank(first.table) || first.note(b.readServer(ctx))

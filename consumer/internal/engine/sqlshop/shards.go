@@ -84,7 +84,7 @@ func (r *Recipe) compile() *plan {
 }
 
 // bind returns the first shard's plan, which lists the others and says how all of them are batched. It stops at a shard that has a fault.
-func (r *Recipe) bind(ctx context.Context, conn dbconn.Conn) *plan {
+func (r *Recipe) bind(ctx context.Context, conn dbconn.Preparer) *plan {
 	first := r.compile()
 	b := newBinder(ctx, conn, first)
 	b.bind(ctx, first)

@@ -23,7 +23,7 @@ const schemaCheckInterval = time.Second
 // Shop is a recipe that is bound to a database. It implements shop.Shop.
 type Shop struct {
 	recipe    Recipe
-	pool      dbconn.Conn
+	pool      dbconn.Preparer
 	locations locations
 	// plan is the last one that had no fault.
 	plan atomic.Pointer[plan]
@@ -68,13 +68,13 @@ func (s *Shop) BatchLimit() int {
 
 // withPlan runs work. If that misses a table, column, index or grant, the recipe is bound again.
 // Only a recipe that no longer fits is an outage: the error may also come from one order's trigger.
-func (s *Shop) withPlan(ctx context.Context, conn dbconn.Conn, work func(*plan) error) error {
+func (s *Shop) withPlan(ctx context.Context, conn dbconn.Preparer, work func(*plan) error) error {
 	used := s.plan.Load()
 	err := work(used)
 	if !dbconn.IsSchemaOrGrant(err) {
 		return err
 	}
-	s.inspect(ctx, conn, true, func(ctx context.Context, conn dbconn.Conn) {
+	s.inspect(ctx, conn, true, func(ctx context.Context, conn dbconn.Preparer) {
 		if time.Since(s.suspectedAt) > s.checkInterval() || s.plan.Load().isStale(ctx, conn) {
 			s.rebind(ctx, conn)
 			s.suspectedAt = time.Now()
@@ -91,9 +91,9 @@ func (s *Shop) withPlan(ctx context.Context, conn dbconn.Conn, work func(*plan) 
 }
 
 // followSchema binds the recipe again if its tables have changed. It is called before anything is locked.
-func (s *Shop) followSchema(ctx context.Context, conn dbconn.Conn) error {
+func (s *Shop) followSchema(ctx context.Context, conn dbconn.Preparer) error {
 	s.probed.Do(func() { s.pipelined.Store(allowsScripts(ctx, conn)) })
-	s.inspect(ctx, conn, false, func(ctx context.Context, conn dbconn.Conn) {
+	s.inspect(ctx, conn, false, func(ctx context.Context, conn dbconn.Preparer) {
 		if time.Since(s.checkedAt) < s.checkInterval() {
 			return
 		}
@@ -112,7 +112,7 @@ func (s *Shop) checkInterval() time.Duration {
 
 // inspect runs work that reads the schema, unless that is being done and wait is false.
 // With shards it takes too long for a transaction, so there it runs on the pool while the close goes on.
-func (s *Shop) inspect(ctx context.Context, conn dbconn.Conn, wait bool, work func(context.Context, dbconn.Conn)) {
+func (s *Shop) inspect(ctx context.Context, conn dbconn.Preparer, wait bool, work func(context.Context, dbconn.Preparer)) {
 	inline := len(s.recipe.Order.Shards) < 2
 	if wait && inline {
 		s.mu.Lock()
@@ -142,7 +142,7 @@ func (p *plan) isStale(ctx context.Context, conn dbconn.Conn) bool {
 	return false
 }
 
-func (s *Shop) rebind(ctx context.Context, conn dbconn.Conn) {
+func (s *Shop) rebind(ctx context.Context, conn dbconn.Preparer) {
 	p := s.recipe.bind(ctx, conn)
 	switch {
 	case len(p.faults) == 0:
