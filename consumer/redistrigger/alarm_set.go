@@ -2,9 +2,12 @@ package redistrigger
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -18,15 +21,22 @@ const now = `local time = redis.call('TIME')
 local now = time[1] * 1000 + time[2] / 1000
 `
 
-// claimScript puts back the claims whose lease has run out, then claims what is due.
+// claimScript claims what is due. First it puts back the claims whose lease has run out,
+// and takes in what is due in the two sets of version 1.
 var claimScript = redis.NewScript(now + `
 local horizon = now + ARGV[1]
 local lease = now + ARGV[2]
 local limit = ARGV[3]
-for _, key in ipairs(redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', now, 'LIMIT', 0, limit)) do
-  redis.call('ZADD', KEYS[1], 'LT', now, key)
-  redis.call('ZREM', KEYS[2], key)
+local function takeFrom(set, upTo)
+  local found = redis.call('ZRANGEBYSCORE', set, '-inf', upTo, 'WITHSCORES', 'LIMIT', 0, limit)
+  for i = 1, #found, 2 do
+    redis.call('ZADD', KEYS[1], 'LT', found[i + 1], found[i])
+    redis.call('ZREM', set, found[i])
+  end
 end
+takeFrom(KEYS[2], now)
+takeFrom(KEYS[3], horizon)
+takeFrom(KEYS[4], now)
 local due = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', horizon, 'WITHSCORES', 'LIMIT', 0, limit)
 if #due == 0 then return due end
 local claims = {}
@@ -51,25 +61,67 @@ for _, alarm in ipairs(changes.arm or {}) do
 end
 return 0`)
 
-// alarmSet is two sorted sets: the alarms by their time, and the claimed ones by the end of their lease.
-// The braces in the keys' names put them all on one node of a Cluster, which a script needs.
+// keyNames are the Redis keys of one database.
+type keyNames struct {
+	// due has the alarms by their time, and claimed has the claimed ones by the end of their lease.
+	due, claimed string
+	// filled exists once the timers that are older than these keys have their alarms in them.
+	filled string
+}
+
+// alarmSet is the alarms of one database. The keys' names have a digest of the
+// database's name, so that two databases with one prefix do not take each other's alarms.
 type alarmSet struct {
 	client redis.UniversalClient
-	keys   []string
+	// prefix is in braces. That puts all the keys on one node of a Cluster, which a script needs.
+	prefix string
+	keys   atomic.Pointer[keyNames]
 	// wakePrefix starts the keys that exist only to expire. It is empty if there are none.
 	wakePrefix string
 }
 
-func newAlarmSet(client redis.UniversalClient, prefix string, keyExpiry bool) *alarmSet {
-	set := &alarmSet{client: client, keys: []string{"{" + prefix + "}:due", "{" + prefix + "}:claimed"}}
+func newAlarmSet(client redis.UniversalClient, prefix, database string, keyExpiry bool) *alarmSet {
+	set := &alarmSet{client: client, prefix: "{" + prefix + "}:"}
+	set.use(database)
 	if keyExpiry {
-		set.wakePrefix = "{" + prefix + "}:wake:"
+		set.wakePrefix = set.prefix + "wake:"
 	}
 	return set
 }
 
+// use turns to the keys of a database. It returns the keys that were in use, if those were others.
+func (s *alarmSet) use(database string) (left *keyNames) {
+	digest := sha256.Sum256([]byte(database))
+	stem := s.prefix + hex.EncodeToString(digest[:8])
+	next := keyNames{due: stem + ":due", claimed: stem + ":claimed", filled: stem + ":filled"}
+	left = s.keys.Swap(&next)
+	if left != nil && *left == next {
+		return nil
+	}
+	return left
+}
+
+func (s *alarmSet) delete(ctx context.Context, keys *keyNames) error {
+	return s.client.Unlink(ctx, keys.due, keys.claimed, keys.filled).Err()
+}
+
+func (s *alarmSet) isFilled(ctx context.Context) (bool, error) {
+	found, err := s.client.Exists(ctx, s.keys.Load().filled).Result()
+	return found > 0, err
+}
+
+func (s *alarmSet) markFilled(ctx context.Context) error {
+	return s.client.Set(ctx, s.keys.Load().filled, "", 0).Err()
+}
+
+// scriptKeys are the scripts' KEYS. The last two are where version 1 keeps its alarms and claims.
+func (s *alarmSet) scriptKeys() []string {
+	keys := s.keys.Load()
+	return []string{keys.due, keys.claimed, s.prefix + "due", s.prefix + "claimed"}
+}
+
 func (s *alarmSet) claim(ctx context.Context) ([]timers.Alarm, error) {
-	pairs, err := claimScript.Run(ctx, s.client, s.keys, lookAhead.Milliseconds(), lease.Milliseconds(), claimLimit).StringSlice()
+	pairs, err := claimScript.Run(ctx, s.client, s.scriptKeys(), lookAhead.Milliseconds(), lease.Milliseconds(), claimLimit).StringSlice()
 	if err != nil {
 		return nil, fmt.Errorf("claim alarms in Redis: %w", err)
 	}
@@ -109,5 +161,5 @@ func (s *alarmSet) apply(ctx context.Context, changes []change) (soon bool, err 
 	if err != nil {
 		return false, err
 	}
-	return soon, applyScript.Run(ctx, s.client, s.keys, body, s.wakePrefix, lookAhead.Milliseconds()).Err()
+	return soon, applyScript.Run(ctx, s.client, s.scriptKeys(), body, s.wakePrefix, lookAhead.Milliseconds()).Err()
 }

@@ -31,7 +31,8 @@ func awaitHolder(t *testing.T, nodes []*testservers.RedisNode, alarms int64) (ho
 	testservers.Eventually(t, "a primary to hold the alarms and to be listened to", func() bool {
 		for i, node := range nodes {
 			holder = i
-			if node.Client.ZCard(ctx, "{shop}:due").Val() == alarms && node.Client.PubSubNumSub(ctx, channel).Val()[channel] == 1 {
+			sets := node.Client.Keys(ctx, "{shop}:*:due").Val()
+			if len(sets) == 1 && node.Client.ZCard(ctx, sets[0]).Val() == alarms && node.Client.PubSubNumSub(ctx, channel).Val()[channel] == 1 {
 				return true
 			}
 		}

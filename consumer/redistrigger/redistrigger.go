@@ -3,6 +3,7 @@
 // consumer.Config.Trigger. The package is apart so that other programs do not link Redis.
 //
 // Redis only says when to look. If it loses alarms, as in a failover, the sweeper closes those orders.
+// Each database has keys of its own, so several may share a server and a prefix.
 package redistrigger
 
 import (
@@ -108,11 +109,16 @@ func (t *redisTrigger) Run(ctx context.Context, env trigger.Env) error {
 		return err
 	}
 	defer client.Close()
-	alarms := newAlarmSet(client, env.Prefix, t.keyExpiry)
+	database := t.awaitDatabase(ctx, env.DB, health)
+	if database == "" {
+		return nil
+	}
+	alarms := newAlarmSet(client, env.Prefix, database, t.keyExpiry)
 	// The writer outlives ctx, so that it can give back the claims of the keys that the closer still has.
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	var helpers sync.WaitGroup
 	helpers.Go(func() { t.write(writing, alarms, background.NewHealth("setting alarms in Redis", env.Log)) })
+	helpers.Go(func() { t.followDatabase(ctx, env, alarms) })
 	if t.keyExpiry {
 		helpers.Go(func() { alarms.onExpiry(ctx, t.wakeUp) })
 	}

@@ -33,15 +33,16 @@ func takeOver(ctx context.Context, env Env, trigger Trigger) error {
 	_, rowsAreAlarms := trigger.(*Scan)
 	if previous != "" && !rowsAreAlarms {
 		env.Log.Info("the trigger has changed; setting alarms for the waiting orders", "from", previous, "to", trigger.Name())
-		if err := armAll(ctx, store, trigger); err != nil {
+		if err := ArmAll(ctx, env, trigger); err != nil {
 			return err
 		}
 	}
 	return store.SetTrigger(ctx, trigger.Name())
 }
 
-func armAll(ctx context.Context, store timers.Store, trigger Trigger) error {
-	return eachPage(ctx, store, 2*timers.MaxDelay, func(due []timers.Due) (bool, error) {
+// ArmAll sets an alarm again for every timer that should have one.
+func ArmAll(ctx context.Context, env Env, trigger Trigger) error {
+	return eachPage(ctx, env.store(env.DB), 2*timers.MaxDelay, func(due []timers.Due) (bool, error) {
 		for _, d := range due {
 			trigger.Arm(d.Alarm)
 		}
