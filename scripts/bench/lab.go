@@ -32,6 +32,7 @@ type lab struct {
 	admin   *gorm.DB
 	broker  *amqp.Connection
 	redis   *redis.Client
+	root    string // of the repository
 	dir     string
 	cleanup cleanup
 
@@ -70,6 +71,11 @@ func (l *lab) open(ctx context.Context) (err error) {
 		return fmt.Errorf("connect to RabbitMQ: %w", err)
 	}
 	l.cleanup.add(l.broker.Close)
+	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()
+	if err != nil {
+		return fmt.Errorf("find the repository: %w", err)
+	}
+	l.root = strings.TrimSpace(string(root))
 	if l.dir, err = os.MkdirTemp("", "ordertimeout-bench-"); err != nil {
 		return err
 	}
@@ -86,13 +92,9 @@ func (l *lab) program(ctx context.Context, folder string) (string, error) {
 		return path, nil
 	}
 	log.Printf("building %s", folder)
-	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()
-	if err != nil {
-		return "", fmt.Errorf("find the repository: %w", err)
-	}
 	path := filepath.Join(l.dir, filepath.Base(folder))
 	build := exec.CommandContext(ctx, "go", "build", "-o", path, ".")
-	build.Dir = filepath.Join(strings.TrimSpace(string(root)), folder)
+	build.Dir = filepath.Join(l.root, folder)
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", folder, err, output)
 	}

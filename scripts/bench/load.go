@@ -57,7 +57,9 @@ func (s *shop) loadBacklog(ctx context.Context, orders int) error {
 }
 
 // isPaid leaves the backlog's last order unpaid, so that the last close comes at the end of the queue.
-func (s *shop) isPaid(i int) bool { return s.shape.paid && (s.orders-1-i)%unpaidOneIn != 0 }
+func (s *shop) isPaid(i int) bool {
+	return s.shape.hasPaid() && (s.orders-1-i)%s.shape.unpaidOneIn != 0
+}
 
 // insertRows inserts the values that row returns for 0 to n-1, many to a statement.
 func (s *shop) insertRows(ctx context.Context, into string, n int, row func(i int) string) error {

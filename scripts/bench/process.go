@@ -21,10 +21,9 @@ const roleVariable = "BENCH_ROLE"
 type role struct {
 	Name   string
 	Tuning tuning
-	Events bool
-	// Statement and GatewayURL are the shape's extra work, if it has any.
-	Statement, GatewayURL string
-	First, Orders         int
+	// Shape names the work, and GatewayURL is where its gateway listens, if it has one.
+	Shape, GatewayURL string
+	First, Orders     int
 }
 
 func playRole(ctx context.Context, encoded string) error {

@@ -1,12 +1,12 @@
 package main
 
-import "github.com/ordertimeout/ordertimeout/shared/sampleshop"
+import (
+	"slices"
 
-const (
-	baseSKUs = 1000
-	// In the paid shape, one order in this many stays unpaid.
-	unpaidOneIn = 5
+	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
 )
+
+const baseSKUs = 1000
 
 type trigger int
 
@@ -19,9 +19,11 @@ const (
 
 // workload is the part of a shape that a peer sees too.
 type workload struct {
-	hot, paid, stringKeys, randomKeys, consecutive, events, gateway bool
-	trait                                                           *trait
-	extraConsumers                                                  int
+	hot, stringKeys, randomKeys, consecutive, events, gateway bool
+	trait                                                     *trait
+	extraConsumers                                            int
+	// unpaidOneIn, unless it is 0, says that only one order in this many stays unpaid.
+	unpaidOneIn int
 }
 
 // shape is a workload and a way to run ordertimeout on it.
@@ -40,7 +42,7 @@ var base = shape{name: "base", title: "base", times: 20, lateness: true}
 var shapes = []shape{
 	base,
 	{name: "hot", title: "3 hot SKUs", workload: workload{hot: true}, times: 10},
-	{name: "paid", title: "80% paid", workload: workload{paid: true}, times: 10},
+	{name: "paid", title: "80% paid", workload: workload{unpaidOneIn: 5}, times: 10},
 	{name: "strings", title: "string keys", workload: workload{stringKeys: true}, times: 10},
 	{name: "random", title: "random string keys", workload: workload{stringKeys: true, randomKeys: true}, times: 10},
 	{name: "consecutive", title: "consecutive ids", workload: workload{consecutive: true}, times: 10},
@@ -58,8 +60,17 @@ var shapes = []shape{
 	{name: "trigger", title: "a stock trigger, 3 hot SKUs", workload: workload{trait: stockTrigger, hot: true}, times: 3},
 	{name: "call", title: "a stored procedure", workload: workload{trait: procedureCall}, times: 2},
 	{name: "gateway", title: "a gateway hook", workload: workload{gateway: true}, times: 4},
+	{name: "mall", title: "mall's recipe, two thirds paid", workload: workload{trait: mall, stringKeys: true, unpaidOneIn: 3}, times: 2},
+	{name: "litemall", title: "litemall's recipe, two thirds paid", workload: workload{trait: litemall, stringKeys: true, unpaidOneIn: 3}, times: 2},
+	{name: "ruoyi", title: "ruoyi's recipe, two thirds paid", workload: workload{trait: ruoyi, consecutive: true, unpaidOneIn: 3}, times: 2},
 	{name: "expiry", title: "Redis with key expiry", trigger: redisExpiry, lateness: true},
 }
+
+func shapeNamed(name string) shape {
+	return shapes[slices.IndexFunc(shapes, func(sh shape) bool { return sh.name == name })]
+}
+
+func (w workload) hasPaid() bool { return w.unpaidOneIn > 0 }
 
 func (w workload) skus() int {
 	if w.hot {

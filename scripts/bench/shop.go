@@ -102,6 +102,9 @@ func (s *shop) key(number int) string {
 		// As long as a UUID, and as far from its neighbours in every index.
 		return fmt.Sprintf("%.13x-%d", sha256.Sum256([]byte(strconv.Itoa(number))), number)
 	}
+	if trait := s.shape.trait; trait != nil && trait.keyPrefix != "" {
+		return trait.keyPrefix + strconv.Itoa(number)
+	}
 	if s.shape.stringKeys {
 		return "SO-2027-WEB-000" + strconv.Itoa(number)
 	}

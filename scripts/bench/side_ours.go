@@ -29,7 +29,11 @@ func (s *shop) prepareOurs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(s.recipePath(), []byte(s.shape.recipe()), 0o600); err != nil {
+	recipe, err := s.recipe()
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(s.recipePath(), []byte(recipe), 0o600); err != nil {
 		return err
 	}
 	if output, err := s.command(ctx, s.ourSettings(), binary, "migrate").CombinedOutput(); err != nil {
@@ -169,8 +173,8 @@ func (s *shop) scheduleBacklog(ctx context.Context) error {
 	if s.shape.ownDeadlines {
 		lastDeadline = lastDeadline.Add(2 * time.Second)
 	}
-	if err = errors.Join(err, flush()); err == nil && s.shape.paid {
-		// What Pay leaves behind for the closer, without four payments for each close.
+	if err = errors.Join(err, flush()); err == nil && s.shape.hasPaid() {
+		// What Pay leaves behind for the closer, without the time that so many payments take.
 		err = s.db.WithContext(ctx).Exec(`UPDATE orders o STRAIGHT_JOIN ordertimeout_timers t ON t.scope = '' AND t.order_key = CAST(o.id AS BINARY)
 			SET t.state = 'paid', t.look_at = UTC_TIMESTAMP(3) WHERE o.status = ?`, sampleshop.Paid).Error
 	}

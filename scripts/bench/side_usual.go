@@ -26,7 +26,7 @@ func (s *shop) startUsual(ctx context.Context, t tuning) error {
 	consumers := 1 + s.shape.extraConsumers
 	for range consumers {
 		each := tuning{Workers: max(1, t.Workers/consumers)}
-		if err := s.spawnRole(ctx, role{Name: "usual", Tuning: each, Events: s.shape.events, Statement: s.shape.statement(), GatewayURL: s.gatewayURL()}); err != nil {
+		if err := s.spawnRole(ctx, role{Name: "usual", Tuning: each, Shape: s.shape.name, GatewayURL: s.gatewayURL()}); err != nil {
 			return err
 		}
 	}
@@ -50,6 +50,7 @@ func (s *shop) usualScheduler(ctx context.Context, timeout time.Duration) (sched
 // consumeOneByOne is the usual design's consumer: a message, a transaction and an ack for each order.
 func consumeOneByOne(ctx context.Context, r role) error {
 	const prefetchAWorker = 8
+	work := shapeNamed(r.Shape)
 	prefix := os.Getenv("ORDERTIMEOUT_PREFIX")
 	db, err := usual.Open(os.Getenv("ORDERTIMEOUT_MYSQL_DSN"))
 	if err != nil {
@@ -81,8 +82,8 @@ func consumeOneByOne(ctx context.Context, r role) error {
 						return err
 					}
 				}
-				closed, err := usual.Close(ctx, db, key, r.Statement)
-				if closed && r.Events {
+				closed, err := work.closeAsUsual(ctx, db, key)
+				if closed && work.events {
 					// No outbox and no confirm: the cheapest way, though a crash here loses the event.
 					event := persistent(fmt.Sprintf(`{"type":"order.closed","key":%q}`, delivery.Body))
 					err = channel.PublishWithContext(ctx, prefix+".events", "order.closed", false, false, event)

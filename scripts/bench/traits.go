@@ -3,7 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 
+	"gorm.io/gorm"
+
+	"github.com/ordertimeout/ordertimeout/scripts/bench/usual"
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
 )
 
@@ -16,6 +21,12 @@ type trait struct {
 	statement string
 	// wrong counts what is wrong after a drain.
 	wrong string
+
+	// recipeFile names a shipped recipe, and close is the usual design's transaction for the same shop.
+	recipeFile string
+	close      func(tx *gorm.DB, key string) error
+	// keyPrefix brings the keys to the length of that shop's order numbers.
+	keyPrefix string
 }
 
 const closedLines = "(SELECT COUNT(*) FROM order_items i JOIN orders o ON o.id = i.order_id WHERE o.status = 2)"
@@ -52,12 +63,26 @@ var (
 	}
 )
 
-// recipe is the sample recipe with the workload's trait.
-func (w workload) recipe() string {
-	if w.statement() == "" {
-		return sampleshop.Recipe
+// recipe is a shipped recipe, or the sample's with the shape's trait.
+func (s *shop) recipe() (string, error) {
+	switch trait := s.shape.trait; {
+	case trait != nil && trait.recipeFile != "":
+		text, err := os.ReadFile(filepath.Join(s.lab.root, "deploy", "recipes", trait.recipeFile))
+		return string(text), err
+	case s.shape.statement() != "":
+		return fmt.Sprintf("%s\n[[release]]\nsql = %q\n", sampleshop.Recipe, trait.statement), nil
 	}
-	return fmt.Sprintf("%s\n[[release]]\nsql = %q\n", sampleshop.Recipe, w.statement())
+	return sampleshop.Recipe, nil
+}
+
+// closeAsUsual closes one order in a transaction of its own. Only the sample shop reports whether it did.
+func (w workload) closeAsUsual(ctx context.Context, db *gorm.DB, key string) (closed bool, err error) {
+	if w.trait == nil || w.trait.close == nil {
+		return usual.Close(ctx, db, key, w.statement())
+	}
+	return false, usual.Retry(func() error {
+		return db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return w.trait.close(tx, key) })
+	})
 }
 
 func (w workload) statement() string {

@@ -80,8 +80,8 @@ func (s *shop) unpaidSpan(ctx context.Context) func() (int, error) {
 func (s *shop) resolved(ctx context.Context) (int, error) {
 	var closed int
 	err := s.db.WithContext(ctx).Raw("SELECT COUNT(*) FROM order_log").Scan(&closed).Error
-	if s.shape.paid {
-		closed *= unpaidOneIn
+	if s.shape.hasPaid() {
+		closed *= s.shape.unpaidOneIn
 	}
 	return closed, err
 }
@@ -89,7 +89,7 @@ func (s *shop) resolved(ctx context.Context) (int, error) {
 // timeWhole returns the orders a second from started to the last commit.
 func (s *shop) timeWhole(ctx context.Context, started time.Time) (float64, error) {
 	err := s.await(ctx, "the drain", s.unpaidSpan(ctx))
-	if err == nil && s.shape.paid {
+	if err == nil && s.shape.hasPaid() {
 		err = s.await(ctx, "the paid orders' messages", func() (int, error) { return s.lab.depth(s.closeQueue()) })
 	}
 	return float64(s.orders) / time.Since(started).Seconds(), err

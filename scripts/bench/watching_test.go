@@ -12,8 +12,8 @@ import (
 func TestDrainEndsOnlyWithTheLastCloseWhateverTheirOrder(t *testing.T) {
 	ctx := t.Context()
 	db, _ := testservers.MySQL(t)
-	s := &shop{db: db, shape: shape{workload: workload{stringKeys: true, paid: true}}}
-	if err := errors.Join(s.createTables(ctx), s.loadBacklog(ctx, 3*unpaidOneIn)); err != nil {
+	s := &shop{db: db, shape: shape{workload: workload{stringKeys: true, unpaidOneIn: 5}}}
+	if err := errors.Join(s.createTables(ctx), s.loadBacklog(ctx, 15)); err != nil {
 		t.Fatal(err)
 	}
 	left := s.unpaidSpan(ctx)
