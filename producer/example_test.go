@@ -52,6 +52,53 @@ func ExampleNewClient() {
 	// Output: A1001 is waiting, with 30 minutes to pay
 }
 
+func ExampleNew() {
+	db, drop := openExampleDatabase(context.Background())
+	defer drop()
+
+	_, err := producer.New(db, producer.Config{Timeout: 15 * time.Minute, RemindBefore: 5 * time.Minute})
+	fmt.Println(err)
+	_, err = producer.New(db, producer.Config{Timeout: 15 * time.Minute, RemindBefore: time.Hour})
+	fmt.Println(errors.Is(err, producer.ErrInvalid))
+	// Output:
+	// <nil>
+	// true
+}
+
+// A Producer from NewSQL takes each transaction through SQLTx.
+func ExampleNewSQL() {
+	ctx := context.Background()
+	db, drop := openExampleDatabase(ctx)
+	defer drop()
+	pool, err := db.DB()
+	stopOn(err)
+
+	p, err := producer.NewSQL(pool, producer.Config{})
+	stopOn(err)
+	tx, err := pool.BeginTx(ctx, nil)
+	stopOn(err)
+	stopOn(p.Schedule(ctx, producer.SQLTx(tx), "A1001"))
+	stopOn(tx.Commit())
+	printTimer(db, "A1001")
+	// Output: A1001 is waiting, with 30 minutes to pay
+}
+
+// With SQLTx one Producer serves both GORM and the parts of a shop that use database/sql.
+func ExampleSQLTx() {
+	ctx := context.Background()
+	db, p, drop := openExampleShop(ctx)
+	defer drop()
+	pool, err := db.DB()
+	stopOn(err)
+
+	tx, err := pool.BeginTx(ctx, nil)
+	stopOn(err)
+	stopOn(p.Forget(ctx, producer.SQLTx(tx), "A1001"))
+	stopOn(tx.Commit())
+	printTimer(db, "A1001")
+	// Output: A1001 is forgotten
+}
+
 // Shutdown gets a context of its own, because the program's has usually ended by then.
 func ExampleClient_Shutdown() {
 	_, p, drop := openExampleShop(context.Background())

@@ -17,7 +17,7 @@ func (p provider) CloseTrade(_ context.Context, key string) (shop.Trade, error) 
 	return shop.Trade{Result: shop.TradeClosed}, nil
 }
 
-// A gateway has one method. For a Shop with its Batch and Table, see the example "OwnCode" of the package consumer.
+// A gateway has one method.
 func ExampleCloseTrade() {
 	gateway := provider{"A1002": "pi_1"}
 	for _, key := range []string{"A1001", "A1002"} {

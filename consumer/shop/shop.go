@@ -7,7 +7,8 @@
 // [Batch.Need] which rows of a [Table] each order changes, lock them with
 // [Batch.ClaimNeeds], and then write.
 //
-// A Shop may also be a [Describer], a [DeadlineReader], a [TradeReader] or a [Limiter].
+// A Shop may also be a [Describer], a [DeadlineReader], a [TradeReader], a
+// [StatusReader], a [PaidTeller] or a [Limiter].
 //
 // Two kinds of code run outside the transaction: a [Gateway] closes the trade at
 // the payment provider first, and [CancelCode] takes the place of Close.
