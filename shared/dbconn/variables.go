@@ -37,23 +37,29 @@ var lockTimeouts = []variable{
 }
 
 // resultVariables leave out the time zone and most of sql_mode, because the shop's SQL is written for those.
-// docs/settings.md gives the reason for each.
 var resultVariables = []variable{
+	{name: "sql_mode", want: withoutHarmfulModes},
+	// With other values of these two, writes are lost and reads stay on an old snapshot.
 	{name: "autocommit", want: exactly("1")},
 	{name: "completion_type", want: exactly("NO_CHAIN")},
+	// These three can cut a result short or refuse a statement.
 	{name: "sql_select_limit", want: exactly(noLimit)},
 	{name: "sql_big_selects", want: exactly("1")},
 	{name: "sql_safe_updates", want: exactly("0")},
+	// With this on, "id IS NULL" finds the newest row.
 	{name: "sql_auto_is_null", want: exactly("0")},
+	// Without these checks, a close could break the shop's constraints.
 	{name: "foreign_key_checks", want: exactly("1")},
 	{name: "unique_checks", want: exactly("1")},
-	{name: "sql_mode", want: withoutHarmfulModes},
+	{name: "check_constraint_checks", want: exactly("1"), only: onlyMariaDB},
+	// Lower values of these three cut values and warnings short.
 	{name: "max_sort_length", want: atLeast(1024)},
 	{name: "group_concat_max_len", want: atLeast(1024)},
 	{name: "max_error_count", want: atLeast(64)},
+	// Below the defaults of these two, a large batch scans the table.
 	{name: "range_optimizer_max_mem_size", want: unlimitedOrAtLeast(8 << 20), only: onlyMySQL},
-	{name: "check_constraint_checks", want: exactly("1"), only: onlyMariaDB},
 	{name: "optimizer_max_sel_arg_weight", want: unlimitedOrAtLeast(32000), only: onlyMariaDB},
+	// With this on, an UPDATE waits for rows that it does not change.
 	{name: "innodb_snapshot_isolation", want: exactly("0"), only: onlyMariaDB, recent: true},
 }
 

@@ -36,7 +36,7 @@ func (p *pass) step(ctx context.Context) {
 	})
 }
 
-// passes is the whole schedule. docs/adopting.md states the times that follow from it.
+// passes is the whole schedule. docs/lifecycle.md states the times that follow from it.
 func (r *reconciler) passes() []*pass {
 	passes := []*pass{
 		every(time.Second, 5, r.confirmSuspects),

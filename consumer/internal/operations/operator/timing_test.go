@@ -15,7 +15,7 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 )
 
-// TestTiming prints the figures of docs/operations.md. It fails only if a call does.
+// TestTiming prints how long the operator's calls take. It fails only if a call does.
 func TestTiming(t *testing.T) {
 	for _, thousands := range []int{2, 2000} {
 		t.Run(fmt.Sprint(thousands*1000), func(t *testing.T) {
