@@ -3,6 +3,7 @@ package recipe_test
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,7 +105,7 @@ func breadthOf(r rig, release steps) breadth {
 	r.Must(err)
 	notes := fmt.Sprint(sqlshop.Review(r.T.Context(), r.DB, shoptest.WriteFile(r.T, string(text))).Notes)
 	switch {
-	case strings.Contains(notes, "take turns") || strings.Contains(notes, "no telling"):
+	case regexp.MustCompile("no telling|may depend on|may change the status").MatchString(notes):
 		return singly
 	case strings.Contains(notes, "order by order"):
 		return sideBySide

@@ -19,12 +19,26 @@ const busyShop = `CREATE TABLE orders (id INT PRIMARY KEY, status INT, member_id
 	INSERT INTO wallets VALUES (1, 0), (2, 0);
 	CREATE PROCEDURE note_stock(k INT) BEGIN SELECT 'chatter'; INSERT INTO ledger (kind, order_id, member_id, total) SELECT 11, k, 0, SUM(quantity) FROM skus; END;
 	CREATE PROCEDURE empty_children(k INT) UPDATE items SET quantity = 0 WHERE order_id IN (SELECT id FROM orders WHERE parent_id = k);
+	CREATE PROCEDURE note_lines(k INT) BEGIN IF k > 0 THEN INSERT INTO ledger (kind, order_id, member_id, total) SELECT 15, k, 0, SUM(quantity) FROM items WHERE order_id = k; END IF; END;
+	CREATE PROCEDURE note_all(k INT) BEGIN CALL note_lines(k); CALL note_stock(k); END;
+	CREATE PROCEDURE remember(k INT) SET @last = k;
+	CREATE FUNCTION stock_of(sku INT) RETURNS INT READS SQL DATA RETURN (SELECT quantity FROM skus WHERE id = sku);
+	CREATE TABLE receipts (order_id INT);
+	CREATE TRIGGER stamp AFTER INSERT ON receipts FOR EACH ROW INSERT INTO ledger (kind, order_id, member_id, total) SELECT 16, NEW.order_id, 0, SUM(quantity) FROM skus;
+	CREATE TABLE cards (id INT PRIMARY KEY, points INT, level INT);
+	CREATE TRIGGER promote BEFORE UPDATE ON cards FOR EACH ROW SET NEW.level = NEW.points DIV 2;
+	INSERT INTO cards VALUES (1, 0, 0), (2, 0, 0);
+	CREATE TABLE baskets (id INT PRIMARY KEY);
+	CREATE TABLE gifts (basket_id INT, FOREIGN KEY (basket_id) REFERENCES baskets (id) ON DELETE CASCADE);
+	INSERT INTO baskets VALUES (1), (2), (3), (4);
+	INSERT INTO gifts SELECT id FROM baskets;
 	CREATE PROCEDURE pay_children(k INT) UPDATE orders SET status = 1 WHERE parent_id = k AND status = 0;
 	`
 
 var busyShopState = []string{
 	"SELECT * FROM orders", "SELECT * FROM items ORDER BY 1, 2, 3", "SELECT * FROM skus", "SELECT * FROM products", "SELECT * FROM members",
 	"SELECT * FROM coupons ORDER BY id", "SELECT kind, order_id, member_id, total FROM ledger ORDER BY 1, 2, 3, 4", "SELECT * FROM tally", "SELECT * FROM wallets",
+	"SELECT * FROM cards", "SELECT * FROM receipts ORDER BY 1", "SELECT * FROM gifts ORDER BY 1",
 }
 
 // breadth is how a recipe closes a batch.
@@ -145,6 +159,24 @@ var habits = []struct {
 	{"detail row that names its header", singly, steps{
 		raw(intoLedger + "VALUES (14, @key, 0, 0)"), raw("UPDATE ledger SET total = total + 1 WHERE id = LAST_INSERT_ID() AND order_id = @key"),
 	}},
+	{"log of one order's lines", whole, steps{raw(intoLedger + "SELECT 17, order_id, sku_id, quantity FROM items WHERE quantity > 0 AND order_id = @key")}},
+	{"log of one order's sum", whole, steps{raw(intoLedger + "SELECT 18, MIN(order_id), 0, SUM(quantity) FROM items WHERE order_id = @key")}},
+	{"log of one order's kinds", whole, steps{raw(intoLedger + "SELECT DISTINCT 19, 0, sku_id, 0 FROM items WHERE order_id = @key")}},
+	{"ledger of the stock for one order", sideBySide, steps{
+		restock, raw(intoLedger + "SELECT 20, i.order_id, s.id, s.quantity FROM items i JOIN skus s ON s.id = i.sku_id WHERE i.order_id = @key"),
+	}},
+	{"procedure that reads only what stays", whole, steps{restock, raw("CALL note_lines(@key)")}},
+	{"procedure that calls one that reads the stock", singly, steps{restock, raw("CALL note_all(@key)")}},
+	{"procedure that sets a variable", singly, steps{restock, raw("CALL remember(@key)")}},
+	{"function that reads nothing", whole, steps{restock, raw(intoLedger + "SELECT 21, id, 0, quantity() FROM orders WHERE id IN @keys")}},
+	{"function that reads the stock", singly, steps{restock, raw(intoLedger + "SELECT 22, id, 0, stock_of(1) FROM orders WHERE id IN @keys")}},
+	{"trigger that reads the stock", singly, steps{restock, raw("INSERT INTO receipts SELECT id FROM orders WHERE id IN @keys")}},
+	{"trigger that sets what a step reads", sideBySide, steps{
+		on("cards", "SELECT id, member_id, points FROM orders WHERE id IN @keys", "points = points + @amount", ""),
+		raw(intoLedger + "SELECT 23, o.id, c.id, c.level FROM orders o JOIN cards c ON c.id = o.member_id WHERE o.id IN @keys"),
+	}},
+	{"cascade that nothing reads", whole, steps{restock, raw("DELETE FROM baskets WHERE id = @key")}},
+	{"cascade that a step reads", singly, steps{raw("DELETE FROM baskets WHERE id = @key"), raw(intoLedger + "SELECT 24, @key, 0, COUNT(*) FROM gifts")}},
 	{"procedure that reads the stock", singly, steps{restock, raw("CALL note_stock(@key)")}},
 	{"procedure that changes other orders' lines", singly, steps{restock, raw("CALL empty_children(@key)")}},
 	{"procedure that settles other orders", singly, steps{restock, raw("CALL pay_children(@key)")}},

@@ -29,8 +29,8 @@ type Table struct {
 	Engine  string
 	Columns []Column
 	Indexes []Index
-	// Triggers has the event of each trigger, such as "UPDATE". It is empty too if this user may not see them.
-	Triggers []string
+	// Triggers is empty too if this user may not list them.
+	Triggers []Trigger
 
 	// database and bare are the parts of the name, as SQL values.
 	database, bare string
@@ -38,16 +38,6 @@ type Table struct {
 
 // ErrNoTable is wrapped by Describe.
 var ErrNoTable = errors.New("does not exist, or this user may not see it")
-
-// Views returns their names in the current database, in lower case.
-func Views(ctx context.Context, conn dbconn.Conn) ([]string, error) {
-	return dbconn.Column[string](ctx, conn, "SELECT LOWER(table_name) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'VIEW'")
-}
-
-// Routines returns the names of the current database's procedures and functions, in lower case.
-func Routines(ctx context.Context, conn dbconn.Conn) ([]string, error) {
-	return dbconn.Column[string](ctx, conn, "SELECT LOWER(routine_name) FROM information_schema.routines WHERE routine_schema = DATABASE()")
-}
 
 // Unquote takes spaces and quotes off an identifier as a person typed it.
 func Unquote(name string) string { return strings.Trim(strings.TrimSpace(name), "`\"") }
@@ -68,11 +58,6 @@ func named(name string) *Table {
 // where picks the table's rows in information_schema.
 func (t *Table) where() string {
 	return " WHERE table_schema = " + t.database + " AND table_name = " + t.bare
-}
-
-func (t *Table) readTriggers(ctx context.Context, conn dbconn.Conn) ([]string, error) {
-	return dbconn.Column[string](ctx, conn, "SELECT event_manipulation FROM information_schema.triggers"+
-		" WHERE event_object_schema = "+t.database+" AND event_object_table = "+t.bare+" ORDER BY trigger_name")
 }
 
 // Describe reads a table, which is named as "table" or "database.table".

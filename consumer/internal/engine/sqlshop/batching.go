@@ -5,16 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
 // This file keeps one promise: a batch gives what closing its orders one by one
 // gives. A step runs for the whole batch where that is plainly the same. Any
 // other is marked to run order by order, which is the same by construction.
 
-// planBatches marks the steps. hidden has the views and routines that the recipe uses.
-func (p *plan) planBatches(hidden []string) {
+// planBatches marks the steps. unknown is empty if all the stored code behind them has been read.
+func (p *plan) planBatches(unknown unknownWork) {
 	for i, s := range p.steps {
 		s.place = i
 		s.changes = s.findChanges()
@@ -22,8 +20,8 @@ func (p *plan) planBatches(hidden []string) {
 		if s.isRowStep() {
 			s.planSums()
 		}
-		if len(s.write.Sources) == 0 {
-			hidden = append(hidden, s.label)
+		if len(s.write.Sources) == 0 && !s.isCall() {
+			unknown = cmp.Or(unknown, unknownWork(s.label))
 		}
 	}
 	statuses := compose("SELECT %s FROM %s WHERE %s IN @keys", p.status, p.orders.From(), p.qualifiedKey())
@@ -37,18 +35,68 @@ func (p *plan) planBatches(hidden []string) {
 			p.compareWrite(writer, reader)
 		}
 	}
+	hidden := p.storedDependence(statuses)
+	if unknown != "" {
+		hidden = unknown.Error()
+	}
 	for i, s := range p.steps {
-		s.requireFirst = len(s.require) > 0 && len(hidden) == 0 && !p.changedBefore(i, compose("SELECT %s FROM %s", s.require, s.table.From()))
+		s.requireFirst = len(s.require) > 0 && hidden == "" && !p.changedBefore(i, s.requireQuery())
 		for j := range s.sideRows {
 			s.sideRows[j].again = p.changedBefore(i, s.write.choice())
 		}
-		if len(hidden) > 0 {
-			s.inOrder = "there is no telling what " + hidden[0] + " touches"
+		if hidden != "" {
+			s.inOrder = hidden
 			s.reread = s.isRowStep()
 			p.rereadStatus = true
 			p.singly = true
 		}
 	}
+}
+
+// storedDependence says how some stored code depends on the rest of the close. It is empty if none does.
+func (p *plan) storedDependence(statuses fragment) string {
+	for _, s := range p.steps {
+		for _, stored := range s.stored {
+			if stored.changes.readBy(statuses) {
+				return stored.label + " may change the status of an order"
+			}
+			for _, other := range p.steps {
+				// The statements of a procedure run order by order among themselves.
+				if other == s && s.isCall() {
+					continue
+				}
+				meets := func(o *step) bool { return stored.affects(o) || o.affects(stored) }
+				if meets(other) || slices.ContainsFunc(other.stored, meets) {
+					return stored.label + " and " + other.label + " may depend on each other"
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// affects reports whether the step's change may alter anything that the reader does, for whichever order.
+func (s *step) affects(reader *step) bool {
+	readsRows := reader.isRowStep() && (s.changes.readBy(reader.query) || s.changes.readBy(reader.requireQuery()))
+	return readsRows || s.changes.touches(reader) || s.changes.readBy(reader.exposedTo(s))
+}
+
+// exposedTo returns the part of the step's statement in which the writer's change could count.
+// The rows that are already in a table do not count for a plain INSERT into it.
+func (s *step) exposedTo(writer *step) fragment {
+	switch {
+	case s.write.Insert && (writer == s || !s.write.upsert):
+		return s.statement[s.write.Sources[0].end:]
+	case writer == s:
+		_, subqueries := s.statement.cutSubqueries()
+		return subqueries
+	default:
+		return s.statement
+	}
+}
+
+func (s *step) requireQuery() fragment {
+	return compose("SELECT %s FROM %s", s.require, s.table.From())
 }
 
 // changedBefore reports whether a step before the one at i may alter what the SQL finds.
@@ -73,16 +121,10 @@ func (p *plan) compareSelect(writer, reader *step) {
 
 // compareWrite marks two steps if the writer's change for one order may alter the reader's write for another.
 func (p *plan) compareWrite(writer, reader *step) {
-	sees := reader.statement
-	_, subqueries := slices.Concat(reader.statement, reader.require).cutSubqueries()
-	switch {
-	case reader.isRowStep():
+	sees := reader.exposedTo(writer)
+	if reader.isRowStep() {
 		p.compareRows(writer, reader)
-		sees = subqueries
-	case reader.write.Insert && (writer == reader || !reader.write.upsert):
-		sees = reader.statement[reader.write.Sources[0].end:]
-	case writer == reader:
-		sees = subqueries
+		_, sees = slices.Concat(reader.statement, reader.require).cutSubqueries()
 	}
 	switch {
 	case !writer.changes.crosses(sees):
@@ -172,26 +214,4 @@ func (f fragment) groupsBy(column ColumnName, orFirst bool) bool {
 		plain := len(term) == 1 || len(term) == 3 && named.Table != ""
 		return plain && (named == column || orFirst && (named == first || named.Name == "1"))
 	})
-}
-
-// widen turns an UPDATE with "WHERE column = @key" into one statement for the
-// batch. That is plainly the same, because no row belongs to two orders.
-//
-// For a long list the server might scan the table and meet rows that checkouts have
-// locked, so the index is forced. A DELETE stays as it is, because it takes no such hint.
-func (s *step) widen() {
-	sql := s.statement
-	owner := s.write.owner()
-	if !sql[0].is("update") || owner == "" || sql.count(keyName) != 1 || sql.has("select", "order", "limit", "index", "key") || s.write.assigned(owner) != nil {
-		return
-	}
-	column, _ := s.written[0].Column(owner)
-	index := s.written[0].IndexFrom(column)
-	if index == nil {
-		return
-	}
-	set := sql.index("set")
-	key := slices.IndexFunc(sql, func(t token) bool { return t.is(keyName) })
-	s.statement = compose("%s FORCE INDEX (%s) %s IN @keys %s", sql[:set], sqltext.Name(index.Name), sql[set:key-1], sql[key+1:])
-	s.write = s.statement.dissect()
 }

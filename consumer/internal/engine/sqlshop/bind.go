@@ -27,9 +27,11 @@ type binder struct {
 	conn            dbconn.Preparer
 	tables          map[string]*shopdb.Table
 	allFingerprints map[string]string
+	usedRoutines    map[string]string
 	// reached says that the server has answered.
-	reached         bool
-	views, routines []string
+	reached  bool
+	views    []string
+	routines map[string]string
 	// literalBackslash says that a backslash in a string is no escape.
 	literalBackslash bool
 }
@@ -37,7 +39,8 @@ type binder struct {
 // newBinder returns a binder for all the shards of a recipe. Their fingerprints go to the first plan.
 func newBinder(ctx context.Context, conn dbconn.Preparer, first *plan) *binder {
 	first.fingerprints = map[string]string{}
-	b := &binder{conn: conn, tables: map[string]*shopdb.Table{}, allFingerprints: first.fingerprints}
+	first.routineBodies = map[string]string{}
+	b := &binder{conn: conn, tables: map[string]*shopdb.Table{}, allFingerprints: first.fingerprints, usedRoutines: first.routineBodies}
 	b.reached = isBlank(first.table) || first.note(b.readServer(ctx))
 	return b
 }
@@ -52,8 +55,13 @@ func (b *binder) bind(ctx context.Context, p *plan) {
 		b.bindOrderSQL(ctx)
 	}
 	p.steps = slices.DeleteFunc(p.steps, func(s *step) bool { return !p.note(within(s.label, b.bindStep(ctx, s))) })
-	if len(p.faults) == 0 && len(p.steps) > 0 {
-		p.planBatches(b.hiddenWork())
+	if len(p.faults) > 0 || len(p.steps) == 0 {
+		return
+	}
+	err := b.followStoredCode(ctx)
+	unknown, isUnknown := errors.AsType[unknownWork](err)
+	if isUnknown || p.note(err) {
+		p.planBatches(unknown)
 	}
 }
 
@@ -181,7 +189,8 @@ func (b *binder) bindStep(ctx context.Context, s *step) (err error) {
 
 func (b *binder) bindSQL(ctx context.Context, sql fragment) error {
 	// MariaDB prepares a CALL without looking for the procedure.
-	if sql[0].is("call") && !sql.at(2).is(".") && !slices.Contains(b.routines, sql.at(1).word) {
+	_, exists := b.routines[sql.at(1).word]
+	if sql[0].is("call") && !sql.at(2).is(".") && !exists {
 		return fmt.Errorf("the procedure %s does not exist, or this user may not run it", sql.at(1).word)
 	}
 	return b.prepare(ctx, sql)
@@ -231,27 +240,4 @@ func (b *binder) checkSelect(ctx context.Context, s *step) error {
 	default:
 		return rows.Err()
 	}
-}
-
-// hiddenWork names the views and functions in the recipe, whose reads and writes its text does not show.
-func (b *binder) hiddenWork() []string {
-	var hidden []string
-	all := []fragment{b.paid, b.hold}
-	for _, s := range b.steps {
-		all = append(all, s.query, s.statement, s.require)
-	}
-	for _, sql := range all {
-		for _, source := range sql.sources() {
-			if slices.Contains(b.views, bareName(source.Table)) {
-				hidden = append(hidden, "the view "+source.Table)
-			}
-		}
-		for i, t := range sql {
-			isRoutine := slices.Contains(b.routines, t.word) || t.is("last_insert_id")
-			if isRoutine && sql.at(i+1).is("(") {
-				hidden = append(hidden, t.word+"()")
-			}
-		}
-	}
-	return hidden
 }

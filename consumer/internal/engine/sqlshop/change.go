@@ -29,6 +29,14 @@ func (s *step) findChanges() change {
 				c.columns[folded(column.Name)] = true
 			}
 		}
+		for _, trigger := range s.triggersOn(table) {
+			body, _ := tokenize(trigger.Body)
+			for i, t := range body {
+				if t.is("new") && (body.at(i-1).is("set", "into") || body.at(i-1).is(",") && body.at(i+3).is("=")) {
+					c.columns[body.at(i+2).word] = true
+				}
+			}
+		}
 	}
 	return c
 }

@@ -41,9 +41,28 @@ var tokenPattern = regexp.MustCompile(`(?s)^(?:` +
 	"|(`(?:[^`]|``)*`|" + `"(?:[^"\\]|\\.|"")*")` + // 3: quoted identifier, or what ANSI_QUOTES makes one
 	`|[0-9]+\.[0-9]*|@{0,2}[0-9A-Za-z_$\x{80}-\x{10FFFF}]+|/\*|.)`)
 
-// lex splits SQL, and refuses whatever could reach outside its place in a
-// larger statement or be taken by MySQL for a variable.
+// lex splits a recipe's SQL, and refuses whatever could reach outside its place
+// in a larger statement or be taken by MySQL for a variable.
 func lex(sql string, names ...string) (fragment, error) {
+	f, err := tokenize(sql)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range f {
+		if t.isVariable() && !slices.Contains(names, t.word) {
+			return nil, unknownName(strings.TrimSpace(t.text), names)
+		}
+	}
+	if f.at(len(f) - 1).is(";") {
+		f = f[:len(f)-1]
+	}
+	if f.has(";") {
+		return nil, errors.New("only one statement is allowed; make a step for each")
+	}
+	return f, nil
+}
+
+func tokenize(sql string) (fragment, error) {
 	var f fragment
 	var depth int
 	var space string
@@ -71,8 +90,6 @@ func lex(sql string, names ...string) (fragment, error) {
 			return nil, fmt.Errorf("a %s is never closed", text)
 		case text == "?":
 			return nil, errors.New("? has no value here; use the @names")
-		case text[0] == '@' && !strings.HasPrefix(text, "@@") && !slices.Contains(names, t.word):
-			return nil, unknownName(text, names)
 		case text == ")" && depth == 0:
 			return nil, errors.New("a ) has no (")
 		case text == ")":
@@ -89,12 +106,6 @@ func lex(sql string, names ...string) (fragment, error) {
 	}
 	if depth > 0 {
 		return nil, errors.New("a ( is never closed")
-	}
-	if len(f) > 0 && f[len(f)-1].is(";") {
-		f = f[:len(f)-1]
-	}
-	if f.has(";") {
-		return nil, errors.New("only one statement is allowed; make a step for each")
 	}
 	return f, nil
 }
@@ -114,6 +125,11 @@ func unknownName(name string, allowed []string) error {
 
 // is reports whether the token is one of the keywords, names or signs.
 func (t token) is(words ...string) bool { return !t.quoted && slices.Contains(words, t.word) }
+
+func (t token) isVariable() bool {
+	text := strings.TrimSpace(t.text)
+	return strings.HasPrefix(text, "@") && !strings.HasPrefix(text, "@@")
+}
 
 func (f fragment) has(words ...string) bool {
 	return slices.ContainsFunc(f, func(t token) bool { return t.is(words...) })

@@ -276,5 +276,5 @@ func (p *plan) orderSQL() shopdb.OrderSQL {
 
 // CallsProcedure reports whether a step is a CALL.
 func (s *Shop) CallsProcedure() bool {
-	return slices.ContainsFunc(s.plan.Load().steps, func(step *step) bool { return step.statement[0].is("call") })
+	return slices.ContainsFunc(s.plan.Load().steps, (*step).isCall)
 }

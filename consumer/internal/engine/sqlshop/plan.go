@@ -24,6 +24,8 @@ type plan struct {
 	status string
 	// fingerprints are those of the tables that the plan writes or locks.
 	fingerprints map[string]string
+	// routineBodies has the procedures and functions that the plan relies on.
+	routineBodies map[string]string
 
 	// rereadStatus says that one order's close may change another's status.
 	rereadStatus bool
@@ -59,6 +61,8 @@ type step struct {
 	// narrowest is the column with the fewest decimal places that @amount goes into, if any.
 	narrowest *shopdb.Column
 	sideRows  []sideRows
+	// stored has the statements of the routines, triggers and cascades that the step sets off.
+	stored []*step
 	// unclaimed names the tables in which side rows cannot be found ahead.
 	unclaimed []string
 	// sameWrite is the first shard's step, if that writes with the same statement.
@@ -82,6 +86,8 @@ type step struct {
 }
 
 func (s *step) isRowStep() bool { return len(s.query) > 0 }
+
+func (s *step) isCall() bool { return s.statement.at(0).is("call") }
 
 func (s *step) hasAmount() bool { return s.set.has(amountName) || s.require.has(amountName) }
 

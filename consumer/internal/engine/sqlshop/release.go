@@ -28,7 +28,7 @@ type share struct {
 
 // addWrite adds to the script what a step writes for some orders.
 func (c *closing) addWrite(s *step, orders []*order) {
-	write := statement{label: s.label, isCall: s.statement[0].is("call")}
+	write := statement{label: s.label, isCall: s.isCall()}
 	if !s.isRowStep() {
 		for _, part := range s.parts(orders) {
 			write.sql = s.prefix + s.statement.render(keyValues(part))

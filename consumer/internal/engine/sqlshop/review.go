@@ -140,7 +140,7 @@ func (p *plan) leavesUnpaid(ctx context.Context, conn dbconn.Conn) bool {
 
 // conjuncts are conditions that are all true if the predicate is.
 func (f fragment) conjuncts() []fragment {
-	if f.has("or", "|", "xor", "between", "case") {
+	if f.index("or", "|", "xor", "between", "case") < len(f) {
 		return []fragment{f}
 	}
 	return f.split("and")

@@ -139,6 +139,15 @@ func (p *plan) isStale(ctx context.Context, conn dbconn.Conn) bool {
 			return err == nil
 		}
 	}
+	if len(p.routineBodies) == 0 {
+		return false
+	}
+	current, err := shopdb.Routines(ctx, conn)
+	for name, known := range p.routineBodies {
+		if current[name] != known {
+			return err == nil
+		}
+	}
 	return false
 }
 

@@ -66,7 +66,7 @@ func (s *step) planSums() {
 	switch {
 	case !summable:
 		s.inOrder = "its set or require is not a plain sum"
-	case slices.Contains(s.written[0].Triggers, "UPDATE"):
+	case len(s.triggersOn(s.written[0])) > 0:
 		s.inOrder = "its table has an UPDATE trigger"
 	}
 }

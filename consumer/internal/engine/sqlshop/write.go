@@ -102,12 +102,17 @@ func (f fragment) dissectInsert() Write {
 // owner returns the column that has the order's key in every row that an
 // UPDATE or DELETE of one table reaches, or "" if that is not plain.
 func (w Write) owner() string {
-	where := w.Matching[min(w.Matching.index("where")+1, len(w.Matching)):]
-	where = where[:where.index("order", "limit")]
-	if len(w.Sources) != 1 || where.index("or", "|", "xor") < len(where) {
+	if len(w.Sources) != 1 {
 		return ""
 	}
-	for _, condition := range where.split("and") {
+	return ownerIn(w.Matching)
+}
+
+// ownerIn returns the column that the WHERE of some SQL ties to the order's key, or "".
+func ownerIn(sql fragment) string {
+	where := sql[min(sql.index("where")+1, len(sql)):]
+	where = where[:where.index("group", "order", "limit")]
+	for _, condition := range where.conjuncts() {
 		if condition.at(1).is(".") {
 			condition = condition[2:]
 		}
