@@ -40,6 +40,18 @@ func TestANewTriggerIsNoticed(t *testing.T) {
 	})
 }
 
+func TestAProcedureThatIsReplacedIsReadAgain(t *testing.T) {
+	r := newRig(t, smallShop+"INSERT INTO items VALUES (1, 1, 2), (2, 1, 3);\nCREATE PROCEDURE note(k INT) INSERT INTO log (order_id, note) VALUES (0, 0)")
+	bound := r.Bind(stockRecipe + rawStep("note", "CALL note(@key)"))
+	r.run("DROP PROCEDURE note;\nCREATE PROCEDURE note(k INT) INSERT INTO log (order_id, note) SELECT 0, SUM(stock) FROM skus")
+	testservers.Eventually(t, "the procedure to see each order's stock", func() bool {
+		tx := r.begin()
+		defer tx.DB.Rollback()
+		tx.close(bound, "1", "2")
+		return tx.text(logged) == "0 2, 0 5"
+	})
+}
+
 func TestARecipeThatNoLongerFitsIsAnOutageUntilItFitsAgain(t *testing.T) {
 	r := newRig(t, smallShop+"INSERT INTO items VALUES (1, 1, 2)")
 	bound := r.Bind(stockRecipe)
