@@ -63,8 +63,8 @@ const (
 	TradePaid    TradeResult = "paid"
 )
 
-// TradeReader is a Shop whose rows say where an order is being paid. It is
-// asked while the orders' rows are locked, and only if there is a gateway.
+// TradeReader is a Shop whose rows say where an order is being paid. It is asked only if there
+// is a gateway: about locked orders that are to close, and now and then about paid ones.
 type TradeReader interface {
 	// Trades returns what each order's row says about its trade. For an order
 	// that is left out, the gateway is called with no provider and no reference.

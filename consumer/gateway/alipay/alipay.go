@@ -47,7 +47,7 @@ func (g *Gateway) CloseTrade(ctx context.Context, key string) (shop.Trade, error
 // other order, the buyer could pay between the two calls.
 func (g *Gateway) CloseTradeFor(ctx context.Context, request shop.TradeRequest) (shop.Trade, error) {
 	number := cmp.Or(request.Reference, request.Key)
-	if number == "" || len(number) > longestNumber || !utf8.ValidString(number) {
+	if !isTradeNumber(number) {
 		return shop.Trade{}, fmt.Errorf("alipay: %.70q is not an out_trade_no of 1 to 64 characters; %w", number, gateway.ErrReference)
 	}
 	closed, closeErr := g.call(ctx, closePath, number)
@@ -68,6 +68,30 @@ func (g *Gateway) CloseTradeFor(ctx context.Context, request shop.TradeRequest) 
 		return shop.Trade{}, cmp.Or(closeErr, closed.refusal())
 	}
 	return trade, err
+}
+
+func isTradeNumber(number string) bool {
+	return number != "" && len(number) <= longestNumber && utf8.ValidString(number)
+}
+
+// FindsTrades is always true. It tells a consumer that it may call [Gateway.HasTrade].
+func (g *Gateway) FindsTrades(string) bool { return true }
+
+// HasTrade reports whether Alipay knows the order's trade. It changes nothing.
+func (g *Gateway) HasTrade(ctx context.Context, request shop.TradeRequest) (bool, error) {
+	number := cmp.Or(request.Reference, request.Key)
+	if !isTradeNumber(number) {
+		return false, nil
+	}
+	queried, err := g.call(ctx, queryPath, number)
+	switch {
+	case err != nil || queried.Code == noSuchTrade:
+		return false, err
+	case queried.Code != "":
+		return false, queried.refusal()
+	default:
+		return true, nil
+	}
 }
 
 // CheckKeys proves the keys by a query for a trade that cannot exist. It changes nothing at Alipay.

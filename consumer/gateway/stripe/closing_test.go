@@ -90,7 +90,7 @@ func TestEveryStateOfASession(t *testing.T) {
 		{Name: "paid", Replies: replies{wrongState, session("complete", "paid", "succeeded")}, Want: paid},
 		{Name: "nothing to pay", Replies: replies{wrongState, session("complete", "no_payment_required", "")}, Want: shop.Trade{Result: shop.TradePaid, PaymentID: "cs_1"}},
 		{Name: "unpaid with no intent", Replies: replies{wrongState, session("complete", "unpaid", "")}, Want: pending},
-		{Name: "no such session", Replies: replies{missing, missing}, Want: closed},
+		{Name: "no such session", Replies: replies{missing, missing}, Error: "resource_missing"},
 		{Name: "a test key for a live session", Replies: replies{otherMode, otherMode}, Error: "live mode"},
 		{Name: "a key that may only read", Replies: replies{refusal(403, "", "The key rk_live_**hunter2 lacks a permission"), open}, Error: "lacks a permission"},
 		{Name: "an outage", Replies: replies{{Status: 500, Body: `{"error":{"type":"api_error"}}`}, open}, Error: "api_error"},
@@ -123,7 +123,7 @@ func TestEveryStateOfAnIntent(t *testing.T) {
 		{Name: "the answer is lost", Replies: replies{waiting, {HangUp: true}, intent("canceled")}, Want: closed},
 		{Name: "it belongs to Checkout", Replies: replies{waiting, wrongState, waiting, itsSession, session("expired", "unpaid", "")}, Want: closed},
 		{Name: "it cannot be cancelled", Replies: replies{waiting, wrongState, waiting, {Body: `{"data":[]}`}}, Error: "payment_intent_unexpected_state"},
-		{Name: "no such intent", Replies: replies{missing}, Want: closed},
+		{Name: "no such intent", Replies: replies{missing}, Error: "resource_missing"},
 		{Name: "a test key for a live intent", Replies: replies{otherMode}, Error: "live mode"},
 		{Name: "a new status", Replies: replies{intent("frozen")}, Error: "frozen"},
 		{Name: "429 to the read", Replies: replies{providertest.TooMany}, RetryAfter: 7 * time.Second},
@@ -168,7 +168,7 @@ func FuzzOnlyAClearAnswerDecides(f *testing.F) {
 		closingWords := []string{`\`, "expired", "canceled", "requires_payment_method"}
 		if notFound {
 			reply.Status = 404
-			closingWords = []string{`\`, "resource_missing"}
+			closingWords = nil
 		}
 		next.Store(reply)
 		saysClosed := slices.ContainsFunc(closingWords, func(word string) bool { return strings.Contains(body, word) })

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strings"
 
 	stripego "github.com/stripe/stripe-go/v85"
 
@@ -30,12 +29,10 @@ func isTooMany(err error) bool {
 	return tooMany
 }
 
-// isMissing reports that Stripe has no such object. A test key also misses every
-// live object, and only the message tells. That must not close a shop's live orders.
+// isMissing reports that Stripe has no such object.
 func isMissing(err error) bool {
 	refusal, ok := errors.AsType[*stripego.Error](err)
-	return ok && refusal.HTTPStatusCode == http.StatusNotFound && refusal.Code == stripego.ErrorCodeResourceMissing &&
-		!strings.Contains(refusal.Msg, "a similar object exists")
+	return ok && refusal.HTTPStatusCode == http.StatusNotFound && refusal.Code == stripego.ErrorCodeResourceMissing
 }
 
 // withoutSecrets rewrites an error of stripe-go, which may hold a whole intent with its client secret.

@@ -56,7 +56,8 @@ func (g *Gateway) CloseTradeFor(ctx context.Context, request shop.TradeRequest) 
 	trade, err := closeObject(ctx, id)
 	switch {
 	case isMissing(err):
-		return closed, nil
+		// Only Stripe makes these ids, so the trade exists somewhere, and may be paid there.
+		return shop.Trade{}, fmt.Errorf("%w; the key must be of the account and mode that made this id", withoutSecrets(err))
 	case err != nil:
 		return shop.Trade{}, withoutSecrets(err)
 	default:

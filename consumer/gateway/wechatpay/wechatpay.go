@@ -45,15 +45,14 @@ func (g *Gateway) CloseTradeFor(ctx context.Context, request shop.TradeRequest) 
 	if !tradeNumber.MatchString(number) {
 		return shop.Trade{}, fmt.Errorf("wechat: %.40q is not an out_trade_no of 6 to 32 letters, digits or _-|*; %w", number, gateway.ErrReference)
 	}
-	path := "/v3/pay/transactions/out-trade-no/" + url.PathEscape(number)
-	closed, closeErr := g.call(ctx, http.MethodPost, path+"/close", `{"mchid":"`+g.merchantID+`"}`)
+	closed, closeErr := g.call(ctx, http.MethodPost, pathOf(number)+"/close", `{"mchid":"`+g.merchantID+`"}`)
 	if closeErr == nil && (closed.status == http.StatusNoContent || closed.Code == noSuchTrade) {
 		return shop.Trade{Result: shop.TradeClosed}, nil
 	}
 	if _, tooMany := errors.AsType[*shop.RetryAfterError](closeErr); tooMany {
 		return shop.Trade{}, closeErr
 	}
-	queried, err := g.call(ctx, http.MethodGet, path+"?mchid="+g.merchantID, "")
+	queried, err := g.query(ctx, number)
 	if err != nil {
 		return shop.Trade{}, err
 	}
@@ -63,6 +62,34 @@ func (g *Gateway) CloseTradeFor(ctx context.Context, request shop.TradeRequest) 
 		return shop.Trade{}, cmp.Or(closeErr, closed.refusal())
 	}
 	return trade, err
+}
+
+func pathOf(number string) string {
+	return "/v3/pay/transactions/out-trade-no/" + url.PathEscape(number)
+}
+
+func (g *Gateway) query(ctx context.Context, number string) (answer, error) {
+	return g.call(ctx, http.MethodGet, pathOf(number)+"?mchid="+g.merchantID, "")
+}
+
+// FindsTrades is always true. It tells a consumer that it may call [Gateway.HasTrade].
+func (g *Gateway) FindsTrades(string) bool { return true }
+
+// HasTrade reports whether WeChat Pay knows the order's trade. It changes nothing.
+func (g *Gateway) HasTrade(ctx context.Context, request shop.TradeRequest) (bool, error) {
+	number := cmp.Or(request.Reference, request.Key)
+	if !tradeNumber.MatchString(number) {
+		return false, nil
+	}
+	queried, err := g.query(ctx, number)
+	switch {
+	case err != nil || queried.Code == noSuchTrade:
+		return false, err
+	case queried.Code != "":
+		return false, queried.refusal()
+	default:
+		return true, nil
+	}
 }
 
 // CheckKeys proves the keys with WeChat Pay's echo call, which exists for that and changes nothing.

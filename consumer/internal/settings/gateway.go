@@ -121,8 +121,8 @@ func addAdapter[Config comparable, Made Adapter](adapters map[string]Adapter, na
 	return nil
 }
 
-// newGateway joins the adapters and the shop's hook, which may be nil. It returns nil if there is no gateway at all.
-func (p *Providers) newGateway(hook shop.Gateway) (shop.Gateway, error) {
+// joinGateways joins the adapters and the shop's hook, which may be nil. It returns nil if there is no gateway at all.
+func (p *Providers) joinGateways(hook shop.Gateway) (shop.Gateway, error) {
 	adapters, err := p.Adapters()
 	if err != nil {
 		return nil, err

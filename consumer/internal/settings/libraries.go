@@ -154,29 +154,35 @@ func (s *Settings) addRedis(config *consumer.Config) (err error) {
 	return nil
 }
 
-func (s *Settings) addWebhooks(config *consumer.Config) error {
-	client := func(variable string, url Text) (*webhook.Client, error) {
-		made, err := webhook.New(string(url), string(s.WebhookSecret))
-		switch {
-		case errors.Is(err, webhook.ErrSecret):
-			return nil, &Error{Variable: "WEBHOOK_SECRET", Err: err}
-		case err != nil:
-			return nil, &Error{Variable: variable, Err: err}
-		}
-		return made, nil
+func (s *Settings) newWebhook(variable string, url Text) (*webhook.Client, error) {
+	made, err := webhook.New(string(url), string(s.WebhookSecret))
+	switch {
+	case errors.Is(err, webhook.ErrSecret):
+		return nil, &Error{Variable: "WEBHOOK_SECRET", Err: err}
+	case err != nil:
+		return nil, &Error{Variable: variable, Err: err}
 	}
-	var hook shop.Gateway
-	var err error
-	if s.GatewayURL != "" {
-		if hook, err = client("GATEWAY_URL", s.GatewayURL); err != nil {
-			return err
-		}
+	return made, nil
+}
+
+// NewGateway returns the gateway that the settings describe, or nil if there is none.
+func (s *Settings) NewGateway() (shop.Gateway, error) {
+	if s.GatewayURL == "" {
+		return s.joinGateways(nil)
 	}
-	if config.Gateway.Gateway, err = s.newGateway(hook); err != nil {
+	hook, err := s.newWebhook("GATEWAY_URL", s.GatewayURL)
+	if err != nil {
+		return nil, err
+	}
+	return s.joinGateways(hook)
+}
+
+func (s *Settings) addWebhooks(config *consumer.Config) (err error) {
+	if config.Gateway.Gateway, err = s.NewGateway(); err != nil {
 		return err
 	}
 	if s.WebhookURL != "" {
-		receiver, err := client("WEBHOOK_URL", s.WebhookURL)
+		receiver, err := s.newWebhook("WEBHOOK_URL", s.WebhookURL)
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func Run(ctx context.Context, loaded *settings.Settings, faults []error) []Findi
 	db := c.checkMySQL(ctx, scope)
 	c.checkRabbitMQ(ctx, scope)
 	c.checkRedis(ctx)
-	c.checkGateways(ctx)
+	c.checkGateways(ctx, db)
 	c.checkRecipe(ctx, db)
 	return c.findings
 }
