@@ -102,7 +102,7 @@ type GatewayConfig struct {
 }
 
 // EventsConfig says where events go. Each is delivered at least once, in no
-// particular order. With no receiver the consumer writes none.
+// particular order. If no replica of the scope has a receiver, none is written.
 type EventsConfig struct {
 	// Handler gets every event, up to 16 at a time and with 10 s for each. After
 	// an error it gets that event again. A webhook.Client's Deliver is one.

@@ -12,6 +12,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/background"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/closer"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/heartbeat"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/ordertable"
@@ -19,6 +20,7 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/relay"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/reports"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/sqlshop"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/tradeproof"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/trigger"
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/migrations"
@@ -43,8 +45,10 @@ type Consumer struct {
 	trigger trigger.Trigger
 	events  *relay.Writer
 	relay   *relay.Relay
-	started atomic.Bool
-	running atomic.Bool
+	// reconciling counts for readiness, because only the reconciler closes an order that has become unpaid again.
+	reconciling *background.Health
+	started     atomic.Bool
+	running     atomic.Bool
 }
 
 // Migrate creates or upgrades the ordertimeout_* tables, and touches no others.
@@ -96,9 +100,13 @@ func New(db *gorm.DB, config Config) (*Consumer, error) {
 		return nil, err
 	}
 	c := &Consumer{config: config, group: cmp.Or(config.Group, new(Group))}
+	c.reconciling = background.NewHealth("reconciling", config.Logger)
 	c.events = &relay.Writer{Scope: config.Scope, Shop: config.Shop, Log: config.Logger}
 	if err := c.chooseTriggerAndReceivers(names); err != nil {
 		return nil, err
+	}
+	if finder, canFind := config.Gateway.Gateway.(tradeproof.Finder); canFind {
+		config.Gateway.Gateway = tradeproof.Prover{DB: db, Scope: config.Scope, Shop: config.Shop, Finder: finder, Log: config.Logger}.Guard()
 	}
 	c.relay = &relay.Relay{Writer: c.events, DB: db, Yield: c.hasBacklog, Poll: &c.group.poll}
 	c.env = trigger.Env{DB: db, Pool: pool, Scope: config.Scope, Prefix: names.Scoped(), Poll: &c.group.poll, Log: config.Logger}
@@ -205,6 +213,7 @@ func (c *Consumer) newHeartbeat() *heartbeat.Heartbeat {
 	pulse := &heartbeat.Heartbeat{
 		Store:    timers.Store{Conn: c.env.Pool, Scope: c.config.Scope},
 		Blockage: c.blockage,
+		Events:   c.events,
 		Log:      c.config.Logger,
 	}
 	if recipe := sqlshop.Of(c.config.Shop); recipe != nil && recipe.HasTable() {
@@ -235,6 +244,7 @@ func (c *Consumer) startBackground(ctx context.Context, tasks *sync.WaitGroup, l
 			TakeOverFrom: c.config.TakeOverFrom,
 			Leads:        leads,
 			Yield:        c.hasBacklog,
+			Health:       c.reconciling,
 			Log:          c.config.Logger,
 		})
 	})
@@ -257,7 +267,7 @@ func (c *Consumer) Ready(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("MySQL: %w", err)
 	}
-	return c.blockage()
+	return cmp.Or(c.blockage(), c.reconciling.Err())
 }
 
 func (c *Consumer) blockage() error { return cmp.Or(c.trigger.Err(), c.env.Closer.Err()) }

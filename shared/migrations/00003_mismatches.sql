@@ -26,5 +26,6 @@ CREATE TABLE IF NOT EXISTS ordertimeout_consumers (
     started_at DATETIME(3)     NOT NULL,
     seen_at    DATETIME(3)     NOT NULL,
     blockage   VARBINARY(1000) NOT NULL DEFAULT '' COMMENT 'why it cannot close orders, if it cannot',
+    receivers  VARBINARY(1000) NOT NULL DEFAULT '' COMMENT 'the types of event that each of its receivers takes, as JSON',
     PRIMARY KEY (scope, id)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COMMENT = 'the heartbeat of each consumer';

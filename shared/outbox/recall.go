@@ -23,7 +23,23 @@ func (s Store) RecallRefund(ctx context.Context, key, paymentID string, since ti
 	return deleted == 1, err
 }
 
+// RefundsOnTheirWay returns the payment ids of the refunds that are being announced to a receiver, or wait for another try.
+func (s Store) RefundsOnTheirWay(ctx context.Context, receiver string) ([]string, error) {
+	queues := []string{receiver}
+	for _, refusals := range []int{0, lastEarlyRetry, lastEarlyRetry + 1} {
+		queues = append(queues, string(queueFor(receiver, RefundDue, refusals)))
+	}
+	queues = append(queues, string(Queue(receiver).shelf()), string(queueFor(receiver, RefundDue, 0).shelf()))
+	return dbconn.Column[string](ctx, s.Conn, "SELECT IFNULL("+field("payment_id")+", '')"+s.fromIndex()+" AND receiver IN "+sqltext.BytesList(queues)+
+		" AND next_at > UTC_TIMESTAMP(3) AND "+fieldIs("type", string(RefundDue)))
+}
+
+// field is a text field of an event, as bytes.
+func field(name string) string {
+	return "CAST(JSON_UNQUOTE(JSON_EXTRACT(CONVERT(body USING utf8mb4), '$." + name + "')) AS BINARY)"
+}
+
 // fieldIs is the condition that a text field of an event has exactly this value.
-func fieldIs(field, value string) string {
-	return "CAST(JSON_UNQUOTE(JSON_EXTRACT(CONVERT(body USING utf8mb4), '$." + field + "')) AS BINARY) = CAST(" + sqltext.Bytes(value) + " AS BINARY)"
+func fieldIs(name, value string) string {
+	return field(name) + " = CAST(" + sqltext.Bytes(value) + " AS BINARY)"
 }

@@ -15,6 +15,8 @@ const (
 	HeartbeatInterval = 3 * time.Second
 	// heartbeatLife is how long a silent consumer still counts as running.
 	heartbeatLife = 10 * time.Second
+	// receiverMemory is how long after a consumer has stopped the others still write events for its receivers.
+	receiverMemory = time.Hour
 	// MaxUnservedCount is where the counts of an UnservedScope stop.
 	MaxUnservedCount = 10_000
 )
@@ -25,13 +27,15 @@ type Consumer struct {
 	Host string
 	// Blockage says why it cannot close orders. It is empty while all is well.
 	Blockage string
+	// Receivers describes where its events go. It is empty if they go nowhere. Only Heartbeat uses it.
+	Receivers string
 }
 
 // Heartbeat records that the consumer is running, and what blocks it.
 func (s Store) Heartbeat(ctx context.Context, consumer Consumer) error {
-	err := s.exec(ctx, "INSERT INTO ordertimeout_consumers (scope, id, host, started_at, seen_at, blockage) VALUES "+
+	err := s.exec(ctx, "INSERT INTO ordertimeout_consumers (scope, id, host, started_at, seen_at, blockage, receivers) VALUES "+
 		sqltext.Row(sqltext.Bytes(s.Scope), sqltext.Bytes(consumer.ID), sqltext.Bytes(consumer.Host),
-			"UTC_TIMESTAMP(3)", "UTC_TIMESTAMP(3)", sqltext.Bytes(clip(consumer.Blockage)))+
+			"UTC_TIMESTAMP(3)", "UTC_TIMESTAMP(3)", sqltext.Bytes(clip(consumer.Blockage)), sqltext.Bytes(consumer.Receivers))+
 		" ON DUPLICATE KEY UPDATE seen_at = VALUES(seen_at), blockage = VALUES(blockage)")
 	if err != nil {
 		return fmt.Errorf("write the heartbeat: %w", err)
@@ -39,10 +43,21 @@ func (s Store) Heartbeat(ctx context.Context, consumer Consumer) error {
 	return nil
 }
 
-// RemoveConsumer deletes the heartbeat of a consumer that stops, and those of consumers that died long ago.
+// Receivers returns the different Receivers of the consumers that run, or have run within the last hour.
+func (s Store) Receivers(ctx context.Context) ([]string, error) {
+	return dbconn.Column[string](ctx, s.Conn, "SELECT DISTINCT receivers FROM ordertimeout_consumers WHERE "+s.inScope()+
+		" AND receivers <> '' AND seen_at > "+sqltext.FromNow(-receiverMemory))
+}
+
+// RemoveConsumer ends the heartbeat of a consumer that stops, and deletes those of consumers that died long ago.
 func (s Store) RemoveConsumer(ctx context.Context, id string) error {
+	// A consumer with receivers keeps its row, so that no event is lost while it restarts.
+	err := s.exec(ctx, "UPDATE ordertimeout_consumers SET seen_at = "+sqltext.FromNow(-heartbeatLife)+" WHERE "+s.inScope()+" AND id = "+sqltext.Bytes(id))
+	if err != nil {
+		return err
+	}
 	return s.exec(ctx, "DELETE FROM ordertimeout_consumers WHERE "+s.inScope()+
-		" AND (id = "+sqltext.Bytes(id)+" OR seen_at < "+sqltext.FromNow(-time.Hour)+")")
+		" AND (id = "+sqltext.Bytes(id)+" AND receivers = '' OR seen_at < "+sqltext.FromNow(-receiverMemory)+")")
 }
 
 // Consumers returns the scope's running consumers, the one that started last first.

@@ -63,6 +63,11 @@ func (s Store) Payments(ctx context.Context, key string) ([]Payment, error) {
 	return s.selectPayments(ctx, "PRIMARY", s.byKey(key)+" ORDER BY received_at"+allRows)
 }
 
+// PaymentsOf returns the payments of several orders.
+func (s Store) PaymentsOf(ctx context.Context, keys []string) ([]Payment, error) {
+	return s.selectPayments(ctx, "PRIMARY", s.inScope()+" AND order_key IN "+sqltext.BytesList(keys)+allRows)
+}
+
 // IsRefund reports whether money that the gateway has is no reason to keep the order open:
 // it is a refund, it becomes one when the order closes, or it has bounced.
 func (s Store) IsRefund(ctx context.Context, key, id string) (bool, error) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/background"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/relay"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -29,11 +30,16 @@ type Heartbeat struct {
 	Table timers.OrderTable
 	// Blockage says why the consumer cannot close orders, if that is so.
 	Blockage func() error
-	Log      *slog.Logger
+	// Events learns from the heartbeats which receivers the other replicas have.
+	Events *relay.Writer
+	Log    *slog.Logger
 
 	self      timers.Consumer
 	writtenAt time.Time
 	hasTable  bool
+	// The receivers were read at receiversReadAt, when the consumer that had started last was newestID.
+	receiversReadAt time.Time
+	newestID        string
 	// follows says that another replica leads.
 	follows atomic.Bool
 }
@@ -46,7 +52,7 @@ func (h *Heartbeat) Leads() bool { return !h.follows.Load() }
 func (h *Heartbeat) Start(ctx context.Context) error {
 	// The name is only for display.
 	host, _ := os.Hostname()
-	h.self = timers.Consumer{ID: rand.Text(), Host: host}
+	h.self = timers.Consumer{ID: rand.Text(), Host: host, Receivers: h.Events.OwnReceivers()}
 	if err := h.beat(ctx, ""); errors.Is(err, timers.ErrScopeTaken) {
 		return err
 	}
@@ -92,10 +98,25 @@ func (h *Heartbeat) beat(ctx context.Context, blockage string) error {
 		return err
 	}
 	running, err := h.Store.Consumers(ctx)
-	if len(running) > 0 {
-		h.follows.Store(running[0].ID != h.self.ID)
+	if err != nil || len(running) == 0 {
+		return err
 	}
-	return err
+	h.follows.Store(running[0].ID != h.self.ID)
+	return h.readReceivers(ctx, running[0].ID)
+}
+
+// readReceivers reads them when a consumer has started, and once a minute to forget those that are gone.
+func (h *Heartbeat) readReceivers(ctx context.Context, newestID string) error {
+	if newestID == h.newestID && time.Since(h.receiversReadAt) < time.Minute {
+		return nil
+	}
+	receivers, err := h.Store.Receivers(ctx)
+	if err != nil {
+		return err
+	}
+	h.newestID = newestID
+	h.receiversReadAt = time.Now()
+	return h.Events.AlsoWriteFor(receivers)
 }
 
 func (h *Heartbeat) leave(ctx context.Context) {

@@ -41,15 +41,18 @@ type Config struct {
 	Leads func() bool
 	// Yield reports that the closer has a backlog, to which all but the most urgent pass give way.
 	Yield func() bool
-	Log   *slog.Logger
+	// Health is told how the work fares while this replica leads.
+	Health *background.Health
+	Log    *slog.Logger
 }
 
 // Run reconciles until ctx ends.
 func Run(ctx context.Context, config Config) {
-	health := background.NewHealth("reconciling", config.Log)
 	for ctx.Err() == nil {
 		if config.Leads() {
-			newReconciler(config).runWhileLeading(ctx, health)
+			newReconciler(config).runWhileLeading(ctx)
+		} else {
+			config.Health.Report(nil)
 		}
 		background.Sleep(ctx, tick)
 	}
@@ -87,7 +90,7 @@ func newReconciler(config Config) *reconciler {
 	return r
 }
 
-func (r *reconciler) runWhileLeading(ctx context.Context, health *background.Health) {
+func (r *reconciler) runWhileLeading(ctx context.Context) {
 	passes := r.passes()
 	for r.Leads() {
 		wake := time.Now().Add(tick)
@@ -105,7 +108,7 @@ func (r *reconciler) runWhileLeading(ctx context.Context, health *background.Hea
 		if ctx.Err() != nil {
 			return
 		}
-		health.Report(failure)
+		r.Health.Report(failure)
 		background.Sleep(ctx, time.Until(wake))
 	}
 }

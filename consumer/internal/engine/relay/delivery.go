@@ -42,6 +42,8 @@ type delivery struct {
 type outcome struct {
 	taken, notTried []int64
 	refused         []outbox.Row
+	// heldBack has the withdrawals that wait for their refund's announcement.
+	heldBack []int64
 	// wait is how long the receiver has asked to be left alone.
 	wait time.Duration
 	// cause is the first reason for which an event was not taken.
@@ -80,6 +82,14 @@ func (d *delivery) pass(ctx context.Context) passResult {
 func (d *delivery) send(ctx context.Context, rows []outbox.Row) (result outcome) {
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
+	toSend, err := d.screenRefunds(ctx, rows, &result)
+	if err != nil {
+		return outcome{notTried: outbox.IDs(rows), wait: background.RetryPause, cause: err}
+	}
+	if len(toSend) == 0 {
+		return result
+	}
+	rows = toSend
 	for i, err := range d.receiver.Deliver(ctx, eventsOf(rows), d.queue.Stage()) {
 		slowDown, isSlowDown := errors.AsType[*shop.RetryAfterError](err)
 		switch {
@@ -109,6 +119,9 @@ func (d *delivery) record(ctx context.Context, result outcome) error {
 			return err
 		}
 		if err := store.Delay(ctx, result.notTried, result.wait); err != nil {
+			return err
+		}
+		if err := store.Delay(ctx, result.heldBack, background.RetryPause); err != nil {
 			return err
 		}
 		return store.RecordRefusal(ctx, result.refused)

@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"slices"
+	"sync/atomic"
 
 	"gorm.io/gorm"
 
@@ -32,11 +32,9 @@ type Writer struct {
 	Shop      shop.Shop
 	Receivers []Receiver
 	Log       *slog.Logger
-}
 
-// Wants reports whether any receiver takes this kind of event.
-func (w *Writer) Wants(kind outbox.Type) bool {
-	return slices.ContainsFunc(w.Receivers, func(r Receiver) bool { return slices.Contains(r.Types, kind) })
+	// all has the receivers of every replica. It is nil until they are known.
+	all atomic.Pointer[audience]
 }
 
 // Write stores events, with what the shop says of their orders, in tx.
@@ -51,15 +49,14 @@ func (w *Writer) Write(ctx context.Context, tx *gorm.DB, events []outbox.Event) 
 		w.Log.Warn("events go out without their orders' columns", "error", err)
 	}
 	var rows []outbox.Row
+	receiversOf := w.audience()
 	for _, event := range events {
 		if order := orders[event.Key]; json.Valid(order) {
 			event.Order = order
 		}
 		event.Action = w.action()
-		for _, receiver := range w.Receivers {
-			if slices.Contains(receiver.Types, event.Type) {
-				rows = append(rows, outbox.Row{Receiver: receiver.Name, Event: event})
-			}
+		for _, receiver := range receiversOf[event.Type] {
+			rows = append(rows, outbox.Row{Receiver: receiver, Event: event})
 		}
 	}
 	return outbox.Store{Conn: dbconn.Of(tx), Scope: w.Scope}.Add(ctx, rows...)
