@@ -13,7 +13,7 @@ import (
 // It publishes nothing: a message could arrive before the commit and see the
 // old deadline. The move leaves the timer without an alarm, for a consumer to set.
 func (p *Client[T]) change(ctx context.Context, move timers.Move, tx T, key string, edit func(*timers.Timer) ([]timers.Entry, error)) error {
-	return p.call(string(move), tx, key, func(store timers.Store) error {
+	return p.callOnPrimary(ctx, string(move), tx, key, func(store timers.Store) error {
 		timer, err := store.Lock(ctx, key)
 		if err != nil {
 			return err

@@ -104,7 +104,7 @@ func (p *Client[T]) Pay(ctx context.Context, tx T, key, paymentID string, option
 //
 // The options are for a payment that was never given to Pay.
 func (p *Client[T]) Reject(ctx context.Context, tx T, key, paymentID string, options ...PaymentOption) error {
-	return p.call("reject", tx, key, func(store timers.Store) error {
+	return p.callOnPrimary(ctx, "reject", tx, key, func(store timers.Store) error {
 		news, err := newsOf(paymentID, options)
 		if err != nil {
 			return err
@@ -148,7 +148,7 @@ func (p *Client[T]) Reverse(ctx context.Context, tx T, key, paymentID string) er
 
 // changePayment locks an order with one of its recorded payments, and saves what change makes of it.
 func (p *Client[T]) changePayment(ctx context.Context, name string, tx T, key, paymentID string, change func(timers.Store, *ledger.Order) error) error {
-	return p.call(name, tx, key, func(store timers.Store) error {
+	return p.callOnPrimary(ctx, name, tx, key, func(store timers.Store) error {
 		if err := timers.CheckPaymentID(paymentID); err != nil {
 			return err
 		}

@@ -195,6 +195,18 @@ func (p *Client[T]) call(name string, tx T, key string, work func(timers.Store) 
 	return nil
 }
 
+// callOnPrimary is call for work that must not be done on a read-only server, where a user with SUPER
+// could do it unknown to the consumers. Pay makes this check itself, so that the everyday payment
+// needs no statement for it. Schedule needs none, as its timer is on the same server as its order.
+func (p *Client[T]) callOnPrimary(ctx context.Context, name string, tx T, key string, work func(timers.Store) error) error {
+	return p.call(name, tx, key, func(store timers.Store) error {
+		if err := dbconn.CheckWritable(ctx, store.Conn); err != nil {
+			return err
+		}
+		return work(store)
+	})
+}
+
 // isMissingColumn is how tables that are older than this program show.
 func isMissingColumn(err error) bool {
 	return errors.Is(err, &mysql.MySQLError{Number: 1054})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -21,6 +22,10 @@ func Pay(ctx context.Context, store timers.Store, key string, news News) (timers
 		if accepted {
 			return timers.Accepted, nil
 		}
+	}
+	// A user with SUPER can write on a former primary. The real one would never hear of the payment, and would close the order.
+	if err := dbconn.CheckWritable(ctx, store.Conn); err != nil {
+		return "", err
 	}
 	order, err := Open(ctx, store, key, news.PaymentID)
 	if err != nil {

@@ -85,10 +85,11 @@ func (s Store) LockFree(ctx context.Context, keys []string) ([]*Timer, error) {
 }
 
 // AcceptFirstPayment is the everyday payment in two statements: a new, whole payment for an order that
-// is simply waiting. It reports whether that was the case. If not, the caller must go on with [Store.Lock].
+// is simply waiting on a writable server. It reports whether that was the case. If not, the caller must go on with [Store.Lock].
 func (s Store) AcceptFirstPayment(ctx context.Context, key, id string, details Details) (bool, error) {
 	// An UPDATE of a missing timer would lock a gap against checkouts, so this is Lock's upsert with the move added.
-	const simplyWaiting = "state = 'waiting' AND NOT cancelled AND failures = 0 AND asks = 0 AND cause = ''"
+	// The system variable makes a MIXED binlog record the rows, so a read-only replica gets the same result.
+	const simplyWaiting = "state = 'waiting' AND NOT cancelled AND failures = 0 AND asks = 0 AND cause = '' AND NOT " + sqltext.ReadOnly
 	affected, err := dbconn.Exec(ctx, s.Conn, "INSERT INTO ordertimeout_timers (scope, order_key, deadline, state, finished_by) VALUES "+
 		sqltext.Row(sqltext.Bytes(s.Scope), sqltext.Bytes(key), "UTC_TIMESTAMP(3)", "'forgotten'", "'stand-in'")+
 		" ON DUPLICATE KEY UPDATE look_at = IF("+simplyWaiting+", UTC_TIMESTAMP(3), look_at), state = IF("+simplyWaiting+", 'paid', state)")

@@ -169,6 +169,43 @@ func TestAnAdministratorWritesNothingOnAReadOnlyServer(t *testing.T) {
 	s.Await(consumer.Closed, "1")
 }
 
+// A payment that a former primary took would be unknown to the real one, which would close the order and owe no refund.
+func TestTheProducerDecidesNothingOnAReadOnlyServer(t *testing.T) {
+	s := privateShop(t)
+	s.UseProducer(producer.Config{})
+	s.Checkout([]string{"1", "2"})
+	s.Pay("2", "first", producer.Accepted)
+	s.Pay("2", "second", producer.Refund)
+	s.Exec("SET GLOBAL read_only = ON")
+	defer s.Exec("SET GLOBAL read_only = OFF")
+
+	ctx := t.Context()
+	pay := func(key string, options ...producer.PaymentOption) func(*gorm.DB) error {
+		return func(tx *gorm.DB) error {
+			_, err := s.Producer.Pay(ctx, tx, key, "new", options...)
+			return err
+		}
+	}
+	for name, call := range map[string]func(*gorm.DB) error{
+		"a first payment":  pay("1"),
+		"a part":           pay("1", producer.Partial()),
+		"a second payment": pay("2"),
+		"no timer":         pay("3"),
+		"Cancel":           func(tx *gorm.DB) error { return s.Producer.Cancel(ctx, tx, "1") },
+		"Forget":           func(tx *gorm.DB) error { return s.Producer.Forget(ctx, tx, "1") },
+		"Reject":           func(tx *gorm.DB) error { return s.Producer.Reject(ctx, tx, "2", "first") },
+		"SettleRefund":     func(tx *gorm.DB) error { return s.Producer.SettleRefund(ctx, tx, "2", "second") },
+	} {
+		tx := s.DB.Begin()
+		if err := call(tx); !errors.Is(err, dbconn.ErrReadOnly) {
+			t.Errorf("%s: got %v", name, err)
+		}
+		s.Must(tx.Rollback().Error)
+	}
+	s.Exec("SET GLOBAL read_only = OFF")
+	s.Pay("1", "new", producer.Accepted)
+}
+
 func TestStartUpWaitsForAFreeConnection(t *testing.T) {
 	s := privateShop(t)
 	dsn := newUser(s, "SELECT, INSERT, UPDATE, DELETE ON *")
