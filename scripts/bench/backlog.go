@@ -24,6 +24,10 @@ func (l *lab) contest(sd *side, sh shape) contest {
 	if sh.times == base.times {
 		c.orders = l.orders
 	}
+	if sh.closeURL {
+		// With a transaction for each order on both sides, a whole backlog would take half a minute.
+		c.orders = min(c.orders, 5000)
+	}
 	if sd != ourSide {
 		c.shape = shapes[slices.IndexFunc(shapes, func(first shape) bool { return first.workload == sh.workload })]
 	}
@@ -112,6 +116,7 @@ type load func(context.Context) error
 // drainRun is what one drain gave.
 type drainRun struct {
 	rate    float64
+	startUp float64 // seconds, if the rate leaves them out
 	peakMiB float64 // of the largest closer
 	remarks []string
 }
@@ -135,9 +140,15 @@ func (b *backlog) drain(ctx context.Context, t tuning, slice time.Duration, besi
 		stopLoad = work.start(ctx)
 	}
 	started := time.Now()
-	if err = b.side.start(s, ctx, t); err == nil && slice > 0 {
+	err = b.side.start(s, ctx, t)
+	closes := b.shape.traitOrNone().closes
+	switch {
+	case err != nil:
+	case closes != nil:
+		run, err = s.timeCloses(ctx, started, closes(s.orders))
+	case slice > 0:
 		run.rate, err = s.timeSlice(ctx, slice)
-	} else if err == nil {
+	default:
 		run.rate, err = s.timeWhole(ctx, started)
 	}
 	if err = errors.Join(err, stopLoad()); err != nil {

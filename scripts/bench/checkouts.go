@@ -106,13 +106,13 @@ func (s *shop) shopQuietly(ctx context.Context, sd *side, t *till) error {
 		return err
 	}
 	log.Printf("%s: checkouts with no drain", sd.title)
-	for range s.lab.runs {
+	for range s.lab.otherRuns {
 		work, err := t.shoppers(ctx, s, sd)
 		if err != nil {
 			return err
 		}
 		stop := work.start(ctx)
-		if err := errors.Join(sleep(ctx, s.lab.window/2), stop()); err != nil {
+		if err := errors.Join(sleep(ctx, s.lab.window), stop()); err != nil {
 			return err
 		}
 	}

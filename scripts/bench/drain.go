@@ -4,19 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 )
 
 // drainResult is a contest's repeated drains.
 type drainResult struct {
-	rates, peakMiB series
-	remarks        string
+	rates, startUps, peakMiB series
+	remarks                  string
 }
 
 // drainInTurn fills l.drains for the contests that this run has yet to measure.
 // They take turns run by run, so that a slow minute of the machine's weighs on all alike.
-func (l *lab) drainInTurn(ctx context.Context, contests ...contest) (err error) {
+func (l *lab) drainInTurn(ctx context.Context, runs int, contests ...contest) (err error) {
 	var backlogs []*backlog
 	defer func() {
 		for _, b := range backlogs {
@@ -32,19 +33,22 @@ func (l *lab) drainInTurn(ctx context.Context, contests ...contest) (err error) 
 			backlogs = append(backlogs, b)
 		}
 	}
-	for range l.runs {
+	results := map[contest]drainResult{}
+	for range runs {
 		for _, b := range backlogs {
-			if l.drains[b.contest], err = b.addRun(ctx, l.drains[b.contest], l.slice, nil); err != nil {
+			if results[b.contest], err = b.addRun(ctx, results[b.contest], l.slice, nil); err != nil {
 				return fmt.Errorf("%s: %w", b.contest, err)
 			}
 		}
 	}
+	// Only now, so that no later part takes up the figure of a run whose books were wrong.
+	maps.Copy(l.drains, results)
 	return nil
 }
 
-// repeat drains the backlog -runs times.
+// repeat drains the backlog -other-runs times.
 func (b *backlog) repeat(ctx context.Context, slice time.Duration, beside func(*shop) (load, error)) (result drainResult, err error) {
-	for run := 0; run < b.shop.lab.runs && err == nil; run++ {
+	for run := 0; run < b.shop.lab.otherRuns && err == nil; run++ {
 		result, err = b.addRun(ctx, result, slice, beside)
 	}
 	return result, err
@@ -58,7 +62,12 @@ func (b *backlog) addRun(ctx context.Context, so drainResult, slice time.Duratio
 	}
 	run, err := b.drain(ctx, best, slice, beside)
 	remarks := strings.Join(append([]string{best.String()}, run.remarks...), "; ")
-	return drainResult{append(so.rates, run.rate), append(so.peakMiB, run.peakMiB), remarks}, err
+	return drainResult{
+		rates:    append(so.rates, run.rate),
+		startUps: append(so.startUps, run.startUp),
+		peakMiB:  append(so.peakMiB, run.peakMiB),
+		remarks:  remarks,
+	}, err
 }
 
 func (l *lab) measureDrains(ctx context.Context) error {
@@ -69,40 +78,71 @@ func (l *lab) measureDrains(ctx context.Context) error {
 	} else {
 		method += ", and so are the peers."
 	}
-	t := l.report.addTable("Drain", method, "Shape", "Orders", "Side", "Orders a second", "Times the usual", "Remarks")
+	headline := l.report.addTable("Draining a backlog", method, count(l.orders)+" orders", "Orders a second", "Times the usual")
+	others := l.report.addTable("Other shapes", "Orders a second, timed in the same way. Paid orders count too.", "Shape", "Orders", "The usual design", "ordertimeout", "Times")
+	details := l.report.addTable("How the drains ran", "These are from the last run of each.", "Shape", "Side", "Remarks")
 	for _, sh := range shapes {
 		if sh.times == 0 || !l.only.shapes.has(sh.name) {
 			continue
 		}
-		var contests []contest
-		for _, sd := range sides {
-			if l.only.sides.has(sd.name) && (sh == base || sd == usualSide || sd == ourSide) {
-				contests = append(contests, l.contest(sd, sh))
-			}
-		}
-		if err := l.drainInTurn(ctx, contests...); err != nil {
+		var results map[*side]drainResult
+		measured := l.attempt(ctx, "drain, "+sh.title, func() (err error) {
+			results, err = l.drainShape(ctx, sh)
 			return err
+		})
+		if !measured {
+			continue
 		}
-		rates := map[*side]float64{}
-		for _, c := range contests {
-			sd := c.side
-			result := l.drains[c]
-			rates[sd] = result.rates.median()
-			times := ""
-			if usual := rates[usualSide]; usual > 0 && sd != usualSide {
-				times = fmt.Sprintf("%.1fx", rates[sd]/usual)
+		for _, sd := range sides {
+			result, ran := results[sd]
+			if !ran {
+				continue
 			}
-			t.add(sh.title, count(c.orders), sd.title, result.rates.format(count), times, result.remarks)
-			l.report.bars = append(l.report.bars, bar{shape: sh.title, side: sd.title, rate: rates[sd], times: times, ours: sd == ourSide})
+			if sh == base || sd == ourSide {
+				details.add(sh.title, sd.title, result.remarks)
+			}
+			if sh == base {
+				times := timesUsual(results, sd)
+				headline.add(sd.title, result.rates.format(count), times)
+				l.report.bars = append(l.report.bars, bar{shape: count(l.orders) + " orders", side: sd.title, rate: result.rates.median(), times: times, ours: sd == ourSide})
+			}
 		}
-		peer := "the usual design"
-		if rates[asynqSide] > 0 && rates[usualSide] > 0 {
-			peer = "the better peer"
-		} else if rates[asynqSide] > 0 {
-			peer = "asynq"
+		if sh != base {
+			others.add(sh.title, count(l.contest(ourSide, sh).orders), results[usualSide].rates.format(count), results[ourSide].rates.format(count), timesUsual(results, ourSide))
 		}
-		l.report.atLeast("Drain, "+sh.title+", against "+peer, sh.times, rates[ourSide], max(rates[usualSide], rates[asynqSide]))
-		l.report.atLeast("Drain, "+sh.title+", against the floor", 0.75, rates[ourSide], rates[floorSide])
+		ours := results[ourSide].rates.median()
+		betterPeer := max(results[usualSide].rates.median(), results[asynqSide].rates.median())
+		l.report.atLeast("Drain, "+sh.title+", against the better peer", sh.times, ours, betterPeer)
+		l.report.atLeast("Drain, "+sh.title+", against the floor", 0.75, ours, results[floorSide].rates.median())
 	}
 	return nil
+}
+
+// drainShape gives the base shape to every side, and the others to ordertimeout and the usual design.
+func (l *lab) drainShape(ctx context.Context, sh shape) (map[*side]drainResult, error) {
+	var contests []contest
+	for _, sd := range sides {
+		if l.only.sides.has(sd.name) && (sh == base || sd == usualSide || sd == ourSide) {
+			contests = append(contests, l.contest(sd, sh))
+		}
+	}
+	runs := l.otherRuns
+	if sh == base {
+		runs = l.runs
+	}
+	err := l.drainInTurn(ctx, runs, contests...)
+	results := map[*side]drainResult{}
+	for _, c := range contests {
+		results[c.side] = l.drains[c]
+	}
+	return results, err
+}
+
+func timesUsual(results map[*side]drainResult, sd *side) string {
+	rate := results[sd].rates.median()
+	usual := results[usualSide].rates.median()
+	if sd == usualSide || rate == 0 || usual == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.1fx", rate/usual)
 }

@@ -13,9 +13,12 @@ func (s *shop) gatewayURL() string {
 	if !s.shape.gateway {
 		return ""
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"result":"closed"}`)
-	}))
+	return s.serve(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"result":"closed"}`) })
+}
+
+// serve returns the URL of a server that lasts as long as the shop.
+func (s *shop) serve(handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
 	s.cleanup.add(func() error {
 		server.Close()
 		return nil
@@ -23,15 +26,18 @@ func (s *shop) gatewayURL() string {
 	return server.URL
 }
 
-var gatewayClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: maxWorkers}}
+var hookClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: maxWorkers}}
 
-// closeTrade is the usual design's call to the gateway.
-func closeTrade(url, key string) error {
-	response, err := gatewayClient.Post(url, "application/json", strings.NewReader(`{"key":"`+key+`"}`))
+// postKey is the usual design's call to the gateway, or to the shop's cancel code.
+func postKey(url, key string) error {
+	response, err := hookClient.Post(url, "application/json", strings.NewReader(`{"key":"`+key+`"}`))
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	_, err = io.Copy(io.Discard, response.Body)
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the hook answered %s: %s", response.Status, body)
+	}
 	return err
 }

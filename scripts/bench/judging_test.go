@@ -1,12 +1,14 @@
 package main
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"testing"
 )
 
 func TestMediansAndPercentiles(t *testing.T) {
-	if got := (series{4000, 1000, 3000, 2000}).format(count); got != "2,500 (1,000 to 4,000)" {
+	if got := (series{4000, 1000, 3000, 2000}).format(count); got != "2,500 (1,000–4,000)" {
 		t.Errorf("got %s", got)
 	}
 	var descending series
@@ -15,6 +17,23 @@ func TestMediansAndPercentiles(t *testing.T) {
 	}
 	if p50, p99 := descending.percentile(50), descending.percentile(99); p50 != 100 || p99 != 198 {
 		t.Errorf("p50 is %v and p99 is %v, want 100 and 198", p50, p99)
+	}
+}
+
+func TestAFailureLeavesTheOtherFiguresInTheReport(t *testing.T) {
+	var l lab
+	failed := !l.attempt(t.Context(), "first", func() error { return errors.New("the books are wrong") })
+	worked := l.attempt(t.Context(), "second", func() error {
+		l.report.addTable("Second", "", "Side", "Rate").add("ours", "12")
+		return nil
+	})
+	if !failed || !worked {
+		t.Errorf("the first failed: %t; the second worked: %t", failed, worked)
+	}
+	for _, want := range []string{"| Side | Rate |\n| ---- | ---: |\n| ours |   12 |\n", "first: the books are wrong"} {
+		if text := l.report.markdown(); !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
 	}
 }
 

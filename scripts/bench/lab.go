@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log"
@@ -33,6 +34,7 @@ type lab struct {
 	broker  *amqp.Connection
 	redis   *redis.Client
 	root    string // of the repository
+	secret  string // the consumers' API token and signing key
 	dir     string
 	cleanup cleanup
 
@@ -75,6 +77,7 @@ func (l *lab) open(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("find the repository: %w", err)
 	}
+	l.secret = rand.Text()
 	l.root = strings.TrimSpace(string(root))
 	if l.dir, err = os.MkdirTemp("", "ordertimeout-bench-"); err != nil {
 		return err

@@ -30,9 +30,13 @@ func (l *lab) measureLateness(ctx context.Context) error {
 			if !wanted || !l.only.sides.has(sd.name) {
 				continue
 			}
-			runs, err := l.lateness(ctx, sd, sh)
-			if err != nil {
-				return fmt.Errorf("%s, %s: %w", sd.title, sh.title, err)
+			var runs []series
+			measured := l.attempt(ctx, "lateness of "+sd.title+", "+sh.title, func() (err error) {
+				runs, err = l.lateness(ctx, sd, sh)
+				return err
+			})
+			if !measured {
+				continue
 			}
 			p50 := percentiles(runs, 50)
 			p99 := percentiles(runs, 99)
@@ -57,12 +61,16 @@ func (l *lab) measureLateness(ctx context.Context) error {
 func (l *lab) lateness(ctx context.Context, sd *side, sh shape) (runs []series, err error) {
 	aRun := int(l.window.Seconds() * float64(l.rate))
 	warmUp := l.rate
+	repeats := l.otherRuns
+	if sh == base {
+		repeats = l.runs
+	}
 	err = l.withShop(ctx, sh, func(s *shop) error {
 		schedule, err := s.openForBusiness(ctx, sd)
 		if err != nil {
 			return err
 		}
-		o := &observer{shop: s, late: make(series, warmUp+l.runs*aRun)}
+		o := &observer{shop: s, late: make(series, warmUp+repeats*aRun)}
 		group, running := errgroup.WithContext(ctx)
 		group.Go(func() error { return o.watch(running) })
 		group.Go(func() error {

@@ -43,17 +43,15 @@ func (s *shop) loadBacklog(ctx context.Context, orders int) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for _, statement := range []string{
+	err := s.exec(ctx,
 		"INSERT INTO coupons (id, used) SELECT coupon_id, 1 FROM orders WHERE coupon_id IS NOT NULL",
 		`UPDATE skus JOIN (SELECT sku_id, SUM(quantity) AS held FROM order_items GROUP BY sku_id) i ON i.sku_id = skus.id
 			SET available = available - held`,
-		"ANALYZE TABLE orders, order_items, skus, coupons",
-	} {
-		if err := s.db.WithContext(ctx).Exec(statement).Error; err != nil {
-			return fmt.Errorf("load the backlog: %w", err)
-		}
+		"ANALYZE TABLE orders, order_items, skus, coupons")
+	if err != nil {
+		return err
 	}
-	return s.addTrait(ctx)
+	return s.exec(ctx, s.shape.traitOrNone().schema...)
 }
 
 // isPaid leaves the backlog's last order unpaid, so that the last close comes at the end of the queue.

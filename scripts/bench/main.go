@@ -27,6 +27,11 @@ var parts = []part{
 	{"lateness", (*lab).measureLateness},
 	{"checkouts", (*lab).measureCheckouts},
 	{"schedule", (*lab).measureSchedule},
+	{"obstacles", (*lab).measureObstacles},
+	{"reports", (*lab).measureReports},
+	{"reconciler", (*lab).measureReconciler},
+	{"commands", (*lab).measureCommands},
+	{"discovery", (*lab).measureDiscovery},
 	{"scale", (*lab).measureScale},
 }
 
@@ -52,18 +57,37 @@ func run(args []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.close()) }()
-	// What was measured before a failure is still worth printing.
-	defer func() { err = errors.Join(err, l.report.publish(os.Stdout, opts.out)) }()
 
 	started := time.Now()
 	for _, p := range parts {
 		if !opts.only.parts.has(p.name) {
 			continue
 		}
-		if err := p.measure(l, ctx); err != nil {
-			return fmt.Errorf("%s: %w", p.name, err)
+		began := time.Now()
+		l.attempt(ctx, p.name, func() error { return p.measure(l, ctx) })
+		log.Printf("%s took %s", p.name, time.Since(began).Round(time.Second))
+		// Saving after each part keeps its figures even if the program is killed.
+		if err := l.report.save(opts.out); err != nil {
+			return err
 		}
 	}
 	log.Printf("finished in %s", time.Since(started).Round(time.Second))
-	return nil
+	fmt.Print(l.report.markdown())
+	if len(l.report.failures) > 0 {
+		return fmt.Errorf("%d measurements failed; the report ends with their causes", len(l.report.failures))
+	}
+	return ctx.Err()
+}
+
+// attempt reports whether a measurement worked. A failure goes into the report, and the run goes on.
+func (l *lab) attempt(ctx context.Context, name string, measure func() error) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	err := measure()
+	if err != nil {
+		log.Printf("FAILED: %s: %v", name, err)
+		l.report.failures = append(l.report.failures, fmt.Sprintf("%s: %v", name, err))
+	}
+	return err == nil
 }

@@ -19,7 +19,7 @@ func (s *shop) closesByTrigger(ctx context.Context) (map[string]float64, error) 
 		if p.address == "" {
 			continue
 		}
-		metrics, err := fetch(ctx, "http://"+p.address+"/metrics")
+		metrics, err := fetch(ctx, "http://"+p.address+"/metrics", s.lab.secret)
 		if err != nil {
 			return nil, fmt.Errorf("read a consumer's metrics: %w", err)
 		}
@@ -34,11 +34,12 @@ func (s *shop) closesByTrigger(ctx context.Context) (map[string]float64, error) 
 	return closes, nil
 }
 
-func fetch(ctx context.Context, url string) (body []byte, err error) {
+func fetch(ctx context.Context, url, token string) (body []byte, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err

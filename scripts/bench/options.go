@@ -12,11 +12,13 @@ import (
 const maxWorkers = 96 // with the harness's own connections, under MySQL's default limit of 151
 
 type options struct {
-	only                      selection
-	runs, orders, shapeOrders int
-	workers, rate, waiting    int
-	slice, window             time.Duration
-	out                       string
+	only                   selection
+	runs, otherRuns        int
+	orders, shapeOrders    int
+	timers, history        int
+	workers, rate, waiting int
+	slice, window, life    time.Duration
+	out                    string
 }
 
 func parseOptions(args []string) (options, error) {
@@ -24,14 +26,18 @@ func parseOptions(args []string) (options, error) {
 	known := knownNames()
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	only := flags.String("only", "", "what to run, separated by commas; shapes or sides with no part mean the drain\n"+known.String())
-	flags.IntVar(&o.runs, "runs", 3, "repeats of each measurement")
-	flags.IntVar(&o.orders, "orders", 100_000, "due orders in the base shape, with a broker or without")
-	flags.IntVar(&o.shapeOrders, "shape-orders", 30_000, "due orders in the other shapes, at most -orders")
+	flags.IntVar(&o.runs, "runs", 3, "repeats of the base drain, the whole life, the base lateness and the cost of a timer")
+	flags.IntVar(&o.otherRuns, "other-runs", 1, "repeats of the other drains, the other lateness and the checkouts")
+	flags.IntVar(&o.orders, "orders", 100_000, "due orders in the base shape, with a broker or without; also the reconciler's ended timers")
+	flags.IntVar(&o.shapeOrders, "shape-orders", 20_000, "due orders in the other shapes, at most -orders")
 	flags.DurationVar(&o.slice, "slice", 2*time.Second, "how much of a peer's drain to time; 0 times all of it")
 	flags.IntVar(&o.workers, "workers", 32, "workers of the usual design and asynq; 0 searches for the best count")
-	flags.IntVar(&o.rate, "rate", 200, "checkouts a second, for lateness and during a drain")
-	flags.DurationVar(&o.window, "window", 5*time.Second, "length of one run of steady checkouts")
-	flags.IntVar(&o.waiting, "waiting", 2_000_000, "waiting timers at scale, beside half as many finished ones")
+	flags.IntVar(&o.rate, "rate", 100, "checkouts a second, for lateness and during a drain")
+	flags.DurationVar(&o.window, "window", 3*time.Second, "length of one run of steady checkouts")
+	flags.DurationVar(&o.life, "life", 15*time.Second, "length of one run of the whole life, after it has warmed up")
+	flags.IntVar(&o.timers, "timers", 500_000, "timers in the large table, for the commands and the API")
+	flags.IntVar(&o.history, "history", 10_000_000, "old orders in the table that discovery reads")
+	flags.IntVar(&o.waiting, "waiting", 500_000, "waiting timers at scale, beside half as many finished ones")
 	flags.StringVar(&o.out, "out", "", "folder for report.md and drain.svg")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -40,16 +46,16 @@ func parseOptions(args []string) (options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q: separate the names in -only with commas", flags.Arg(0))
-	case o.runs < 1 || o.rate < 1:
-		return o, errors.New("-runs and -rate must be at least 1")
+	case o.runs < 1 || o.otherRuns < 1 || o.rate < 1:
+		return o, errors.New("-runs, -other-runs and -rate must be at least 1")
 	case o.shapeOrders < 1000 || o.shapeOrders > 500_000 || o.orders > 5_000_000:
 		return o, errors.New("-orders must be from 1,000 to 5,000,000, and -shape-orders from 1,000 to 500,000, which the stock of 3 SKUs covers")
-	case o.waiting < 1000 || o.waiting > keyRange:
-		return o, fmt.Errorf("-waiting must be from 1,000 to %s", count(keyRange))
+	case min(o.waiting, o.timers, o.history) < 1000 || max(o.waiting, o.timers, o.history) > keyRange:
+		return o, fmt.Errorf("-waiting, -timers and -history must be from 1,000 to %s", count(keyRange))
 	case o.workers < 0 || o.workers > maxWorkers:
 		return o, fmt.Errorf("-workers must be from 0 to %d", maxWorkers)
-	case o.slice < 0 || o.window < time.Second:
-		return o, errors.New("-slice must not be negative, and -window must be at least 1s")
+	case o.slice < 0 || min(o.window, o.life) < time.Second:
+		return o, errors.New("-slice must not be negative, and -window and -life must be at least 1s")
 	}
 	var err error
 	o.only, err = known.choose(*only)

@@ -21,9 +21,9 @@ const roleVariable = "BENCH_ROLE"
 type role struct {
 	Name   string
 	Tuning tuning
-	// Shape names the work, and GatewayURL is where its gateway listens, if it has one.
-	Shape, GatewayURL string
-	First, Orders     int
+	// Shape names the work. The URLs are set if it has a gateway, or cancel code to call.
+	Shape, GatewayURL, CloseURL string
+	First, Orders               int
 }
 
 func playRole(ctx context.Context, encoded string) error {

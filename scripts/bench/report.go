@@ -3,19 +3,20 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // report is everything that a run has measured.
 type report struct {
-	setting []string
-	tables  []*table
-	targets [][]string
-	bars    []bar
+	setting  []string
+	tables   []*table
+	targets  [][]string
+	bars     []bar
+	failures []string
 }
 
 type table struct {
@@ -65,37 +66,46 @@ func (r *report) markdown() string {
 			fmt.Fprintf(&text, "\n## %s\n\n%s\n\n%s", t.title, t.method, t.grid())
 		}
 	}
+	for _, failure := range r.failures {
+		fmt.Fprintf(&text, "\n## Failed\n\n```\n%s\n```\n", failure)
+	}
 	return text.String()
 }
 
+// grid aligns a column to the right if it is not the first and each of its cells begins with a digit.
 func (t *table) grid() string {
-	rule := make([]string, len(t.header))
-	rows := slices.Concat([][]string{t.header, rule}, t.rows)
-	for _, row := range rows {
-		for i, cell := range row {
-			rule[i] = strings.Repeat("-", max(len(rule[i]), len(cell)))
+	lines := make([]string, 2+len(t.rows))
+	for i, heading := range t.header {
+		width := max(3, utf8.RuneCountInString(heading))
+		numeric := i > 0
+		for _, row := range t.rows {
+			width = max(width, utf8.RuneCountInString(row[i]))
+			numeric = numeric && (row[i] == "" || strings.ContainsAny(row[i][:1], "0123456789"))
+		}
+		format := "| %-*s "
+		rule := strings.Repeat("-", width)
+		if numeric {
+			format = "| %*s "
+			rule = rule[1:] + ":"
+		}
+		lines[0] += fmt.Sprintf(format, width, heading)
+		lines[1] += fmt.Sprintf(format, width, rule)
+		for n, row := range t.rows {
+			lines[2+n] += fmt.Sprintf(format, width, row[i])
 		}
 	}
-	var text strings.Builder
-	for _, row := range rows {
-		for i, cell := range row {
-			fmt.Fprintf(&text, "| %-*s ", len(rule[i]), cell)
-		}
-		text.WriteString("|\n")
-	}
-	return text.String()
+	return strings.Join(lines, "|\n") + "|\n"
 }
 
-// publish prints the report, and writes it with its chart into dir unless that is empty.
-func (r *report) publish(terminal io.Writer, dir string) error {
-	text := r.markdown()
-	if _, err := io.WriteString(terminal, text); err != nil || dir == "" {
-		return err
+// save writes the report and its chart into dir, unless that is empty.
+func (r *report) save(dir string) error {
+	if dir == "" {
+		return nil
 	}
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
 	}
-	err := os.WriteFile(filepath.Join(dir, "report.md"), []byte(text), 0o600)
+	err := os.WriteFile(filepath.Join(dir, "report.md"), []byte(r.markdown()), 0o600)
 	if len(r.bars) == 0 {
 		return err
 	}

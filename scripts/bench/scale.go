@@ -23,7 +23,7 @@ func (l *lab) measureScale(ctx context.Context) error {
 		"The idle figure is the server's handler reads over %s with one consumer and nothing due, measured once; the small case has a thousandth of the timers for it.",
 		count(l.orders), 2*l.window), "Other timers", "Orders a second", "Consumer's peak memory, MiB", "Idle reads a second")
 	c := l.contest(ourSide, base)
-	err := l.drainInTurn(ctx, c)
+	err := l.drainInTurn(ctx, l.otherRuns, c)
 	if err != nil {
 		return err
 	}

@@ -23,17 +23,24 @@ func (s series) percentile(p float64) float64 {
 	return slices.Sorted(slices.Values(s))[max(rank, 1)-1]
 }
 
+// median is 0 for a side that was left out of the run.
 func (s series) median() float64 {
+	if len(s) == 0 {
+		return 0
+	}
 	sorted := slices.Sorted(slices.Values(s))
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
 // format gives the median with its spread.
 func (s series) format(number func(float64) string) string {
-	if len(s) == 1 {
+	switch len(s) {
+	case 0:
+		return ""
+	case 1:
 		return number(s[0])
 	}
-	return fmt.Sprintf("%s (%s to %s)", number(s.median()), number(slices.Min(s)), number(slices.Max(s)))
+	return fmt.Sprintf("%s (%s–%s)", number(s.median()), number(slices.Min(s)), number(slices.Max(s)))
 }
 
 // percentiles returns the percentile of each run.

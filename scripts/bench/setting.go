@@ -27,7 +27,7 @@ func (l *lab) describeSetting(ctx context.Context) ([]string, error) {
 			runtime.NumCPU(), procField("cpuinfo", "model name"), procMiB("meminfo", "MemTotal")/1024, runtime.Version(), runtime.GOOS, runtime.GOARCH),
 		database,
 		fmt.Sprintf("RabbitMQ %s; Redis %s, aof_enabled=%s", l.broker.Properties["version"], info.Item("Server", "redis_version"), info.Item("Persistence", "aof_enabled")),
-		fmt.Sprintf("Runs of each measurement: %d. Figures are medians, with the least and the greatest in brackets. The books are checked after every run.", l.runs),
+		fmt.Sprintf("A figure with a range is a median, with the least and the greatest of its runs (-runs %d, -other-runs %d). The books are checked after every run.", l.runs, l.otherRuns),
 	}
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "ORDERTIMEOUT_") && !isTestVariable(name) {

@@ -19,9 +19,9 @@ const (
 
 // workload is the part of a shape that a peer sees too.
 type workload struct {
-	hot, stringKeys, randomKeys, consecutive, events, gateway bool
-	trait                                                     *trait
-	extraConsumers                                            int
+	hot, stringKeys, randomKeys, consecutive, events, gateway, closeURL bool
+	trait                                                               *trait
+	extraConsumers                                                      int
 	// unpaidOneIn, unless it is 0, says that only one order in this many stays unpaid.
 	unpaidOneIn int
 }
@@ -30,8 +30,8 @@ type workload struct {
 type shape struct {
 	name, title string
 	workload
-	trigger                                             trigger
-	goInterface, ownDeadlines, singleKeys, plainInserts bool
+	trigger                                                       trigger
+	goInterface, ownDeadlines, singleKeys, plainInserts, discover bool
 	// times is the multiple of the usual design that the drain aims for; 0 leaves the shape out of the drain.
 	times    float64
 	lateness bool
@@ -60,6 +60,7 @@ var shapes = []shape{
 	{name: "trigger", title: "a stock trigger, 3 hot SKUs", workload: workload{trait: stockTrigger, hot: true}, times: 3},
 	{name: "call", title: "a stored procedure", workload: workload{trait: procedureCall}, times: 2},
 	{name: "gateway", title: "a gateway hook", workload: workload{gateway: true}, times: 4},
+	{name: "url", title: "the shop's own cancel code, by close_url", workload: workload{closeURL: true}, times: 1},
 	{name: "mall", title: "mall's recipe, two thirds paid", workload: workload{trait: mall, stringKeys: true, unpaidOneIn: 3}, times: 2},
 	{name: "litemall", title: "litemall's recipe, two thirds paid", workload: workload{trait: litemall, stringKeys: true, unpaidOneIn: 3}, times: 2},
 	{name: "ruoyi", title: "ruoyi's recipe, two thirds paid", workload: workload{trait: ruoyi, consecutive: true, unpaidOneIn: 3}, times: 2},

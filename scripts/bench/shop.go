@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -30,6 +31,9 @@ type shop struct {
 	dsn   string
 	db    *gorm.DB
 
+	// patience is how long await lets its answer stay the same.
+	patience time.Duration
+
 	first, orders int // the numbers of the backlog's orders
 	issued        atomic.Int64
 	closers       []*process
@@ -46,7 +50,7 @@ func (l *lab) withShop(ctx context.Context, sh shape, use func(*shop) error) err
 }
 
 func (l *lab) openShop(ctx context.Context, sh shape) (*shop, error) {
-	s := &shop{lab: l, shape: sh}
+	s := &shop{lab: l, shape: sh, patience: patience}
 	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
@@ -91,7 +95,16 @@ func (s *shop) finish(ctx context.Context) error {
 	if err := s.stopClosers(); err != nil {
 		return err
 	}
-	return errors.Join(sampleshop.CheckBooks(ctx, s.db), s.checkTrait(ctx))
+	t := s.shape.traitOrNone()
+	if t.restore != "" {
+		if err := s.exec(ctx, t.restore); err != nil {
+			return err
+		}
+	}
+	if err := sampleshop.CheckBooks(ctx, s.db); err != nil || t.wrong == "" {
+		return err
+	}
+	return s.expect(ctx, 0, t.wrong)
 }
 
 // issue reserves n order numbers and returns the first.
@@ -102,8 +115,8 @@ func (s *shop) key(number int) string {
 		// As long as a UUID, and as far from its neighbours in every index.
 		return fmt.Sprintf("%.13x-%d", sha256.Sum256([]byte(strconv.Itoa(number))), number)
 	}
-	if trait := s.shape.trait; trait != nil && trait.keyPrefix != "" {
-		return trait.keyPrefix + strconv.Itoa(number)
+	if prefix := s.shape.traitOrNone().keyPrefix; prefix != "" {
+		return prefix + strconv.Itoa(number)
 	}
 	if s.shape.stringKeys {
 		return "SO-2027-WEB-000" + strconv.Itoa(number)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -45,7 +46,7 @@ func (s *shop) prepareOurs(ctx context.Context) error {
 func (s *shop) recipePath() string { return filepath.Join(s.lab.dir, s.name+".toml") }
 
 func (s *shop) ourSettings() []string {
-	settings := []string{"ORDERTIMEOUT_RECIPE=" + s.recipePath()}
+	settings := []string{"ORDERTIMEOUT_RECIPE=" + s.recipePath(), "ORDERTIMEOUT_API_TOKEN=" + s.lab.secret}
 	switch s.shape.trigger {
 	case rabbitMQ:
 		settings = append(settings, "ORDERTIMEOUT_AMQP_URL="+s.lab.servers.AMQP)
@@ -54,6 +55,12 @@ func (s *shop) ourSettings() []string {
 	case redisExpiry:
 		settings = append(settings, "ORDERTIMEOUT_REDIS_URL="+s.lab.servers.Redis, "ORDERTIMEOUT_REDIS_KEY_EXPIRY=true")
 	case scan:
+	}
+	if s.shape.closeURL {
+		settings = append(settings, "ORDERTIMEOUT_WEBHOOK_SECRET=whsec_"+base64.StdEncoding.EncodeToString([]byte(s.lab.secret)))
+	}
+	if s.shape.discover {
+		settings = append(settings, "ORDERTIMEOUT_DISCOVER=true")
 	}
 	if s.shape.events {
 		settings = append(settings, "ORDERTIMEOUT_AMQP_EVENTS=all")

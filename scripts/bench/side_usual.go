@@ -24,9 +24,12 @@ func (s *shop) enqueueUsual(ctx context.Context) (string, error) {
 
 func (s *shop) startUsual(ctx context.Context, t tuning) error {
 	consumers := 1 + s.shape.extraConsumers
+	r := role{Name: "usual", Tuning: tuning{Workers: max(1, t.Workers/consumers)}, Shape: s.shape.name, GatewayURL: s.gatewayURL()}
+	if s.shape.closeURL {
+		r.CloseURL = s.serve(s.cancelOrder)
+	}
 	for range consumers {
-		each := tuning{Workers: max(1, t.Workers/consumers)}
-		if err := s.spawnRole(ctx, role{Name: "usual", Tuning: each, Shape: s.shape.name, GatewayURL: s.gatewayURL()}); err != nil {
+		if err := s.spawnRole(ctx, r); err != nil {
 			return err
 		}
 	}
@@ -45,6 +48,24 @@ func (s *shop) usualScheduler(ctx context.Context, timeout time.Duration) (sched
 	return func(_ *gorm.DB, key string, _ time.Duration) error {
 		return publishConfirmed(ctx, channel, wait, 1, func(int) string { return key })
 	}, errors.Join(declareClassic(channel, wait, expiry), channel.Confirm(false))
+}
+
+// closeOrder is the usual design's work for one message. Only the sample shop's transaction reports whether it closed the order.
+func (r role) closeOrder(ctx context.Context, db *gorm.DB, t trait, key string) (closed bool, err error) {
+	if r.GatewayURL != "" {
+		if err := postKey(r.GatewayURL, key); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case r.CloseURL != "":
+		return false, postKey(r.CloseURL, key)
+	case t.close != nil:
+		return false, usual.Retry(func() error {
+			return db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return t.close(tx, key) })
+		})
+	}
+	return usual.Close(ctx, db, key, t.statement)
 }
 
 // consumeOneByOne is the usual design's consumer: a message, a transaction and an ack for each order.
@@ -76,13 +97,7 @@ func consumeOneByOne(ctx context.Context, r role) error {
 	for range r.Tuning.Workers {
 		group.Go(func() error {
 			for delivery := range deliveries {
-				key := string(delivery.Body)
-				if r.GatewayURL != "" {
-					if err := closeTrade(r.GatewayURL, key); err != nil {
-						return err
-					}
-				}
-				closed, err := work.closeAsUsual(ctx, db, key)
+				closed, err := r.closeOrder(ctx, db, work.traitOrNone(), string(delivery.Body))
 				if closed && work.events {
 					// No outbox and no confirm: the cheapest way, though a crash here loses the event.
 					event := persistent(fmt.Sprintf(`{"type":"order.closed","key":%q}`, delivery.Body))

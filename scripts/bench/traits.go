@@ -1,14 +1,13 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"gorm.io/gorm"
 
-	"github.com/ordertimeout/ordertimeout/scripts/bench/usual"
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
 )
 
@@ -21,6 +20,12 @@ type trait struct {
 	statement string
 	// wrong counts what is wrong after a drain.
 	wrong string
+	// restore mends what schema broke on purpose, before the books are checked.
+	restore string
+	// closes says how many of a backlog's orders will close. It is for a drain whose end the order table cannot show cheaply.
+	closes func(orders int) int
+	// recipe replaces the sample's.
+	recipe string
 
 	// recipeFile names a shipped recipe, and close is the usual design's transaction for the same shop.
 	recipeFile string
@@ -63,57 +68,24 @@ var (
 	}
 )
 
+func (w workload) traitOrNone() trait {
+	if w.trait == nil {
+		return trait{}
+	}
+	return *w.trait
+}
+
 // recipe is a shipped recipe, or the sample's with the shape's trait.
 func (s *shop) recipe() (string, error) {
-	switch trait := s.shape.trait; {
-	case trait != nil && trait.recipeFile != "":
-		text, err := os.ReadFile(filepath.Join(s.lab.root, "deploy", "recipes", trait.recipeFile))
+	t := s.shape.traitOrNone()
+	switch {
+	case s.shape.closeURL:
+		return fmt.Sprintf(closeURLRecipe, s.serve(s.cancelOrder)), nil
+	case t.recipeFile != "":
+		text, err := os.ReadFile(filepath.Join(s.lab.root, "deploy", "recipes", t.recipeFile))
 		return string(text), err
-	case s.shape.statement() != "":
-		return fmt.Sprintf("%s\n[[release]]\nsql = %q\n", sampleshop.Recipe, trait.statement), nil
+	case t.statement != "":
+		return fmt.Sprintf("%s\n[[release]]\nsql = %q\n", sampleshop.Recipe, t.statement), nil
 	}
-	return sampleshop.Recipe, nil
-}
-
-// closeAsUsual closes one order in a transaction of its own. Only the sample shop reports whether it did.
-func (w workload) closeAsUsual(ctx context.Context, db *gorm.DB, key string) (closed bool, err error) {
-	if w.trait == nil || w.trait.close == nil {
-		return usual.Close(ctx, db, key, w.statement())
-	}
-	return false, usual.Retry(func() error {
-		return db.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return w.trait.close(tx, key) })
-	})
-}
-
-func (w workload) statement() string {
-	if w.trait == nil {
-		return ""
-	}
-	return w.trait.statement
-}
-
-func (s *shop) addTrait(ctx context.Context) error {
-	if s.shape.trait == nil {
-		return nil
-	}
-	for _, statement := range s.shape.trait.schema {
-		if err := s.db.WithContext(ctx).Exec(statement).Error; err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *shop) checkTrait(ctx context.Context) error {
-	if s.shape.trait == nil {
-		return nil
-	}
-	var wrong int
-	if err := s.db.WithContext(ctx).Raw(s.shape.trait.wrong).Scan(&wrong).Error; err != nil {
-		return err
-	}
-	if wrong > 0 {
-		return fmt.Errorf("%d rows of the shape's own table are wrong", wrong)
-	}
-	return nil
+	return cmp.Or(t.recipe, sampleshop.Recipe), nil
 }

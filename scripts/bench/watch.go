@@ -15,7 +15,7 @@ const (
 	patience     = time.Minute
 )
 
-var errStalled = errors.New("no progress for " + patience.String())
+var errStalled = errors.New("it made no progress")
 
 func sleep(ctx context.Context, d time.Duration) error {
 	select {
@@ -39,7 +39,7 @@ func (s *shop) await(ctx context.Context, what string, left func() (int, error))
 		if n != last {
 			last = n
 			changed = time.Now()
-		} else if time.Since(changed) > patience {
+		} else if time.Since(changed) > s.patience {
 			err = errStalled
 		}
 		if time.Since(shown) > 5*time.Second {

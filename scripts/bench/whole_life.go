@@ -18,11 +18,14 @@ import (
 const (
 	buyers      = 16
 	percentPaid = 70
+	// lifeWarmUp is longer than the time to pay, so that the closer has its full share of work when the timing begins.
+	lifeWarmUp = 3 * time.Second
 )
 
 func (l *lab) measureWholeLife(ctx context.Context) error {
-	t := l.report.addTable("Whole life", fmt.Sprintf("%d buyers check out as fast as they can for %s, with %s to pay. %d%% pay at once, and the rest expire. "+
-		"The time runs until the last order is closed, less the time to pay.", buyers, 2*l.window, shortTimeout, percentPaid), "Side", "Orders a second")
+	t := l.report.addTable("Whole life", fmt.Sprintf("%d buyers check out as fast as they can, with %s to pay. %d%% pay at once, and the rest expire. "+
+		"Checkouts are counted for %s, after %s of warming up. If the closer is behind at the end, the time that it needs to catch up is added.",
+		buyers, shortTimeout, percentPaid, l.life, lifeWarmUp), "Side", "Orders a second")
 	rates := map[*side]series{}
 	for range l.runs {
 		for _, sd := range []*side{usualSide, ourSide} {
@@ -75,23 +78,28 @@ func (s *shop) liveThrough(ctx context.Context, sd *side) (float64, error) {
 	if err := sleep(ctx, startUp); err != nil {
 		return 0, err
 	}
-	started := time.Now()
-	var group errgroup.Group
+	end := time.Now().Add(lifeWarmUp + s.lab.life)
+	group, buying := errgroup.WithContext(ctx)
 	for buyer := range buyers {
-		group.Go(func() error { return s.buyUntil(ctx, started.Add(2*s.lab.window), buyer, schedule, pay) })
+		group.Go(func() error { return s.buyUntil(buying, end, buyer, schedule, pay) })
 	}
+	_ = sleep(buying, lifeWarmUp) // Wait gives the cause.
+	started := time.Now()
+	warm := s.issued.Load()
 	if err := group.Wait(); err != nil {
 		return 0, err
 	}
-	err = s.await(ctx, "the last orders to close", func() (left int, err error) {
-		err = s.db.WithContext(ctx).Raw("SELECT COUNT(*) FROM orders WHERE status = ?", sampleshop.Unpaid).Scan(&left).Error
-		return left, err
-	})
+	took := time.Since(started)
+	if err := sleep(ctx, shortTimeout); err != nil {
+		return 0, err
+	}
+	allDue := time.Now()
+	err = s.awaitNone(ctx, "the last orders to close", fmt.Sprintf("SELECT COUNT(*) FROM orders WHERE status = %d", sampleshop.Unpaid))
 	if err != nil {
 		return 0, err
 	}
-	took := time.Since(started) - shortTimeout
-	return float64(s.issued.Load()) / took.Seconds(), s.finish(ctx)
+	took += time.Since(allDue)
+	return float64(s.issued.Load()-warm) / took.Seconds(), s.finish(ctx)
 }
 
 func (s *shop) buyUntil(ctx context.Context, end time.Time, buyer int, schedule scheduler, pay func(*gorm.DB, string) error) error {
