@@ -35,45 +35,54 @@ func (p *plan) planBatches(unknown unknownWork) {
 			p.compareWrite(writer, reader)
 		}
 	}
-	hidden := p.storedDependence(statuses)
-	if unknown != "" {
-		hidden = unknown.Error()
+	for _, s := range p.steps {
+		for _, stored := range s.stored {
+			p.compareStored(s, stored, statuses)
+		}
 	}
 	for i, s := range p.steps {
-		s.requireFirst = len(s.require) > 0 && hidden == "" && !p.changedBefore(i, s.requireQuery())
-		for j := range s.sideRows {
-			s.sideRows[j].again = p.changedBefore(i, s.write.choice())
-		}
-		if hidden != "" {
-			s.inOrder = hidden
+		if unknown != "" {
+			p.markSingly(unknown.Error(), s)
 			s.reread = s.isRowStep()
 			p.rereadStatus = true
-			p.singly = true
+		}
+		callsCode := len(s.stored) > 0 && p.singly
+		s.requireFirst = len(s.require) > 0 && unknown == "" && !callsCode && !p.changedBefore(i, s.requireQuery())
+		for j := range s.sideRows {
+			s.sideRows[j].again = p.changedBefore(i, s.write.choice())
 		}
 	}
 }
 
-// storedDependence says how some stored code depends on the rest of the close. It is empty if none does.
-func (p *plan) storedDependence(statuses fragment) string {
-	for _, s := range p.steps {
-		for _, stored := range s.stored {
-			if stored.changes.readBy(statuses) {
-				return stored.label + " may change the status of an order"
-			}
-			for _, other := range p.steps {
-				// The statements of a procedure run order by order among themselves.
-				if other == s && s.isCall() {
-					continue
-				}
-				meets := func(o *step) bool { return stored.affects(o) || o.affects(stored) }
-				if meets(other) || slices.ContainsFunc(other.stored, meets) {
-					return stored.label + " and " + other.label + " may depend on each other"
-				}
-			}
-		}
+// compareStored marks the steps that depend on one of the stored statements behind s, or on which it depends.
+func (p *plan) compareStored(s, stored *step, statuses fragment) {
+	if stored.changes.readBy(statuses) {
+		p.rereadStatus = true
+		p.markSingly(stored.label+" may change the status of an order", s)
 	}
-	return ""
+	meets := func(other *step) bool { return stored.affects(other) || other.affects(stored) }
+	for _, other := range p.steps {
+		// The statements of a procedure run order by order among themselves.
+		if other == s && s.isCall() || !slices.ContainsFunc(other.withStored(), meets) {
+			continue
+		}
+		p.markSingly(stored.label+" and "+other.label+" may depend on each other", s, other)
+		// The statement may be in a function that the step's select calls, or the order's status, which counts as the first step's.
+		s.reread = s.isRowStep()
+		p.rereadStatus = p.rereadStatus || s.place == 0
+		other.reread = other.reread || other.isRowStep() && stored.affects(other)
+		other.recount = other.recount || stored.changes.touches(other)
+	}
 }
+
+func (p *plan) markSingly(reason string, steps ...*step) {
+	p.singly = true
+	for _, s := range steps {
+		s.inOrder = reason
+	}
+}
+
+func (s *step) withStored() []*step { return append([]*step{s}, s.stored...) }
 
 // affects reports whether the step's change may alter anything that the reader does, for whichever order.
 func (s *step) affects(reader *step) bool {
@@ -101,7 +110,9 @@ func (s *step) requireQuery() fragment {
 
 // changedBefore reports whether a step before the one at i may alter what the SQL finds.
 func (p *plan) changedBefore(i int, sql fragment) bool {
-	return slices.ContainsFunc(p.steps[:i], func(s *step) bool { return s.changes.readBy(sql) })
+	return slices.ContainsFunc(p.steps[:i], func(s *step) bool {
+		return slices.ContainsFunc(s.withStored(), func(writer *step) bool { return writer.changes.readBy(sql) })
+	})
 }
 
 // compareSelect marks two steps if the writer's change for one order may alter the reader's select for another.

@@ -86,8 +86,9 @@ func (s *script) send(ctx context.Context, trip []statement) error {
 	}
 	var texts []string
 	for i := range trip {
-		// Only a count can be told from a procedure's results, so one must follow them.
-		if trip[i].count == nil && (s.countsAll || trip[i].isCall && i+1 < len(trip) && !trip[i+1].selectsCount) && trip[i].row == nil {
+		// Only a count can be told from a procedure's results, so one must stand between them and the next query.
+		endsCalls := trip[i].isCall && queryFollows(trip[i+1:])
+		if !trip[i].hasResult() && (s.countsAll || endsCalls) {
 			trip[i].count = anyCount
 		}
 		texts = append(texts, trip[i].sql)
@@ -117,6 +118,12 @@ func (s *script) send(ctx context.Context, trip []statement) error {
 	for rows.NextResultSet() {
 	}
 	return within(suspects(trip[finished:]), cmp.Or(rows.Err(), rows.Close()))
+}
+
+// queryFollows reports whether a query comes before any count or call.
+func queryFollows(rest []statement) bool {
+	i := slices.IndexFunc(rest, func(s statement) bool { return s.hasResult() || s.isCall })
+	return i >= 0 && rest[i].row != nil
 }
 
 var errNoResult = errors.New("the server sent no result")
