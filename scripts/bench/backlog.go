@@ -24,9 +24,8 @@ func (l *lab) contest(sd *side, sh shape) contest {
 	if sh.times == base.times {
 		c.orders = l.orders
 	}
-	if sh.closeURL {
-		// With a transaction for each order on both sides, a whole backlog would take half a minute.
-		c.orders = min(c.orders, 5000)
+	if sh.mostOrders > 0 {
+		c.orders = min(c.orders, sh.mostOrders)
 	}
 	if sd != ourSide {
 		c.shape = shapes[slices.IndexFunc(shapes, func(first shape) bool { return first.workload == sh.workload })]

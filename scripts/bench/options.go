@@ -29,7 +29,7 @@ func parseOptions(args []string) (options, error) {
 	flags.IntVar(&o.runs, "runs", 3, "repeats of the base drain, the whole life, the base lateness and the cost of a timer")
 	flags.IntVar(&o.otherRuns, "other-runs", 1, "repeats of the other drains, the other lateness and the checkouts")
 	flags.IntVar(&o.orders, "orders", 100_000, "due orders in the base shape, with a broker or without; also the reconciler's ended timers")
-	flags.IntVar(&o.shapeOrders, "shape-orders", 20_000, "due orders in the other shapes, at most -orders")
+	flags.IntVar(&o.shapeOrders, "shape-orders", 50_000, "due orders in the other shapes, at most -orders; the slowest shapes take fewer")
 	flags.DurationVar(&o.slice, "slice", 2*time.Second, "how much of a peer's drain to time; 0 times all of it")
 	flags.IntVar(&o.workers, "workers", 32, "workers of the usual design and asynq; 0 searches for the best count")
 	flags.IntVar(&o.rate, "rate", 100, "checkouts a second, for lateness and during a drain")

@@ -35,6 +35,8 @@ type shape struct {
 	// times is the multiple of the usual design that the drain aims for; 0 leaves the shape out of the drain.
 	times    float64
 	lateness bool
+	// mostOrders, unless it is 0, keeps the drain of a slow shape to some seconds.
+	mostOrders int
 }
 
 var base = shape{name: "base", title: "base", times: 20, lateness: true}
@@ -55,12 +57,14 @@ var shapes = []shape{
 	{name: "redis", title: "Redis", trigger: redisSet, times: 10, lateness: true},
 	{name: "inserts", title: "timers from plain INSERTs", plainInserts: true, times: 15},
 	{name: "step", title: "a step for each order", workload: workload{trait: perOrderStep}, times: 10},
-	{name: "ledger", title: "a stock ledger", workload: workload{trait: stockLedger}, times: 8},
-	{name: "hot-ledger", title: "a stock ledger, 3 hot SKUs", workload: workload{trait: stockLedger, hot: true}, times: 3},
-	{name: "trigger", title: "a stock trigger, 3 hot SKUs", workload: workload{trait: stockTrigger, hot: true}, times: 3},
+	{name: "ledger", title: "a stock ledger", workload: workload{trait: stockLedger}, times: 8, mostOrders: 20_000},
+	{name: "hot-ledger", title: "a stock ledger, 3 hot SKUs", workload: workload{trait: stockLedger, hot: true}, times: 3, mostOrders: 20_000},
+	{name: "trigger", title: "a stock trigger, 3 hot SKUs", workload: workload{trait: stockTrigger, hot: true}, times: 3, mostOrders: 20_000},
 	{name: "call", title: "a stored procedure", workload: workload{trait: procedureCall}, times: 2},
-	{name: "gateway", title: "a gateway hook", workload: workload{gateway: true}, times: 4},
-	{name: "url", title: "the shop's own cancel code, by close_url", workload: workload{closeURL: true}, times: 1},
+	{name: "reading-call", title: "a procedure that reads the stock", workload: workload{trait: readingCall}, times: 2, mostOrders: 10_000},
+	{name: "unreadable-call", title: "a procedure that we cannot see into", workload: workload{trait: unreadableCall}, times: 2, mostOrders: 10_000},
+	{name: "gateway", title: "a gateway hook", workload: workload{gateway: true}, times: 4, mostOrders: 20_000},
+	{name: "url", title: "the shop's own cancel code, by close_url", workload: workload{closeURL: true}, times: 1, mostOrders: 5000},
 	{name: "mall", title: "mall's recipe, two thirds paid", workload: workload{trait: mall, stringKeys: true, unpaidOneIn: 3}, times: 2},
 	{name: "litemall", title: "litemall's recipe, two thirds paid", workload: workload{trait: litemall, stringKeys: true, unpaidOneIn: 3}, times: 2},
 	{name: "ruoyi", title: "ruoyi's recipe, two thirds paid", workload: workload{trait: ruoyi, consecutive: true, unpaidOneIn: 3}, times: 2},

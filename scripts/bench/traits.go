@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"gorm.io/gorm"
 
@@ -34,7 +35,11 @@ type trait struct {
 	keyPrefix string
 }
 
-const closedLines = "(SELECT COUNT(*) FROM order_items i JOIN orders o ON o.id = i.order_id WHERE o.status = 2)"
+const (
+	closedLines  = "(SELECT COUNT(*) FROM order_items i JOIN orders o ON o.id = i.order_id WHERE o.status = 2)"
+	noticesTable = "CREATE TABLE notices (order_id BIGINT PRIMARY KEY, quantity INT)"
+	addNotice    = "INSERT INTO notices SELECT closed, SUM(quantity) FROM order_items WHERE order_id = closed"
+)
 
 var (
 	perOrderStep = &trait{
@@ -59,12 +64,21 @@ var (
 		wrong: "SELECT ABS(COUNT(*) - " + closedLines + ") FROM stock_audit",
 	}
 	procedureCall = &trait{
-		schema: []string{
-			"CREATE TABLE notices (order_id BIGINT PRIMARY KEY, quantity INT)",
-			"CREATE PROCEDURE tell_buyer(closed BIGINT) INSERT INTO notices SELECT closed, SUM(quantity) FROM order_items WHERE order_id = closed",
-		},
+		schema:    []string{noticesTable, "CREATE PROCEDURE tell_buyer(closed BIGINT) " + addNotice},
 		statement: "CALL tell_buyer(@key)",
 		wrong:     "SELECT ABS(COUNT(*) - (SELECT COUNT(*) FROM orders WHERE status = 2)) FROM notices",
+	}
+	// readingCall reads the stock that the close changes, so its orders cannot be closed as one.
+	readingCall = &trait{
+		schema:    []string{stockLedger.schema[0], "CREATE PROCEDURE note_stock(closed BIGINT) " + strings.Replace(stockLedger.statement, "@key", "closed", 1)},
+		statement: "CALL note_stock(@key)",
+		wrong:     stockLedger.wrong,
+	}
+	// unreadableCall sets a variable, which tells the closer as little as a body that it has no right to read.
+	unreadableCall = &trait{
+		schema:    []string{noticesTable, "CREATE PROCEDURE tell_buyer(closed BIGINT) BEGIN " + addNotice + "; SET @told = closed; END"},
+		statement: procedureCall.statement,
+		wrong:     procedureCall.wrong,
 	}
 )
 

@@ -28,6 +28,26 @@ func Open(dsn string) (*gorm.DB, error) {
 		return nil, fmt.Errorf("read the MySQL DSN: %w", err)
 	}
 	config.InterpolateParams = true
+	db, err := open(config)
+	if err != nil {
+		return nil, err
+	}
+	// MariaDB's snapshot isolation fails a close whose SKU another has just changed. ordertimeout turns it off too.
+	var found []struct{ Value string }
+	if err := db.Raw("SHOW VARIABLES WHERE Variable_name = 'innodb_snapshot_isolation' AND Value = 'ON'").Scan(&found).Error; err != nil || len(found) == 0 {
+		return db, err
+	}
+	if pool, err := db.DB(); err == nil {
+		_ = pool.Close()
+	}
+	if config.Params == nil {
+		config.Params = map[string]string{}
+	}
+	config.Params["innodb_snapshot_isolation"] = "OFF"
+	return open(config)
+}
+
+func open(config *mysql.Config) (*gorm.DB, error) {
 	db, err := gorm.Open(gormmysql.Open(config.FormatDSN()), &gorm.Config{Logger: logger.Discard, SkipDefaultTransaction: true})
 	if err != nil {
 		return nil, fmt.Errorf("connect to MySQL: %w", err)
