@@ -27,6 +27,8 @@ type Discoverer struct {
 	work   *background.Health
 	// hasFailed says that it has failed since this replica took the lead.
 	hasFailed atomic.Bool
+	// zone outlasts each leader, because its error ends that leader.
+	zone ordertable.ZoneWatch
 }
 
 func (d *Discoverer) isShadow() bool { return d.Shadow != nil }

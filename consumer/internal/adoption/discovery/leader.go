@@ -98,6 +98,9 @@ func (l *leader) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := l.zone.Check(ctx, l.Orders, now); err != nil {
+		return err
+	}
 	orders, err := l.finder.Step(ctx, now)
 	if err != nil {
 		return err

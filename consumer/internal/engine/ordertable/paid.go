@@ -19,9 +19,7 @@ func (t *Table) NewestPaid(ctx context.Context, limit int) (keys []string, err e
 			if walk.Index == nil || len(keys) == limit {
 				continue
 			}
-			place := walk.Column.SQL()
-			lastPage := "SELECT " + shard.KeyColumn.SQL() + " AS order_key, " + place + " AS place, (" + shard.Paid + ") IS TRUE AS is_paid FROM " + shard.Schema.SQL +
-				" ORDER BY " + shard.Schema.SQL + "." + place + " DESC LIMIT " + sqltext.Int(PageRows)
+			lastPage := lastRows(walk, shard.KeyColumn.SQL()+" AS order_key, "+walk.Column.SQL()+" AS place, ("+shard.Paid+") IS TRUE AS is_paid", PageRows)
 			paid, err := dbconn.Column[string](ctx, t.conn, "SELECT order_key FROM ("+lastPage+") newest WHERE is_paid AND order_key IS NOT NULL"+
 				" ORDER BY place DESC LIMIT "+sqltext.Int(limit-len(keys)))
 			if err != nil {
@@ -32,4 +30,10 @@ func (t *Table) NewestPaid(ctx context.Context, limit int) (keys []string, err e
 		return nil
 	})
 	return keys, err
+}
+
+// lastRows selects from the rows at the end of a walk, which are the newest if keys grow with time.
+func lastRows(walk shopdb.Walk, cells string, rows int) string {
+	table := walk.Schema.SQL
+	return "SELECT " + cells + " FROM " + table + " ORDER BY " + table + "." + walk.Column.SQL() + " DESC LIMIT " + sqltext.Int(rows)
 }

@@ -28,6 +28,8 @@ type OrderSQL struct {
 	// Closed holds for a row whose status is the one that order.close gives. It
 	// is empty if order.close sets no column of order.unpaid to a constant.
 	Closed string
+	// CreationTime is when an order was placed, in Unix seconds as Deadline reads that. It is empty if that cannot be told.
+	CreationTime string
 	// UnpaidWords and DeadlineWords are in lower case. The columns are among them.
 	UnpaidWords, DeadlineWords []string
 	// NotAboutPayment says that the timeout is for something else, such as confirming receipt. Its orders move on after the close.

@@ -269,6 +269,7 @@ func (p *plan) orderSQL() shopdb.OrderSQL {
 		Hold:          p.hold.String(),
 		Deadline:      p.deadline.String(),
 		Closed:        strings.Join(closed, " AND "),
+		CreationTime:  p.creationTime(),
 		UnpaidWords:   p.unpaid.words(),
 		DeadlineWords: p.deadline.words(),
 	}
