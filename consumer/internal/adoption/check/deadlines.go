@@ -14,8 +14,8 @@ import (
 // clockSkew is how far the shop's clock may be ahead of the database's.
 const clockSkew = 2 * time.Minute
 
-// checkDeadlines tries order.deadline on the newest orders. creationTime is the part of it that says when an order was placed, if that is known.
-func (c *checker) checkDeadlines(ctx context.Context, conn dbconn.Conn, orders *shopdb.Orders, creationTime string) error {
+// checkDeadlines tries order.deadline on the newest orders.
+func (c *checker) checkDeadlines(ctx context.Context, conn dbconn.Conn, orders *shopdb.Orders) error {
 	walk := orders.Walk()
 	if walk.Index == nil {
 		return nil
@@ -46,10 +46,10 @@ func (c *checker) checkDeadlines(ctx context.Context, conn dbconn.Conn, orders *
 		last := usable[len(usable)-1]
 		c.ok("order.deadline", "the unpaid order %s is due at %s, when it is now %s", shopdb.Display(last.Key), last.Deadline.Format(time.RFC3339), now.UTC().Format(time.RFC3339))
 	}
-	if err != nil || creationTime == "" {
+	if err != nil || orders.CreationTime == "" {
 		return err
 	}
-	ahead, err := dbconn.Column[int64](ctx, conn, "SELECT CAST(LEAST(IFNULL(MAX("+creationTime+") - UNIX_TIMESTAMP(), 0), 1e9) AS SIGNED) "+newest)
+	ahead, err := dbconn.Column[int64](ctx, conn, "SELECT CAST(LEAST(IFNULL(MAX("+orders.CreationTime+") - UNIX_TIMESTAMP(), 0), 1e9) AS SIGNED) "+newest)
 	if err == nil && time.Duration(ahead[0])*time.Second > clockSkew {
 		c.problem("order.deadline", fmt.Sprintf("as it reads the creation times, the newest order was placed %s in the future, so orders would close that much too late", time.Duration(ahead[0])*time.Second),
 			"the shop writes its times in another zone than the database session's; convert them in order.deadline, as deploy/recipes/text-statuses.toml does")

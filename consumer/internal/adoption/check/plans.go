@@ -49,7 +49,7 @@ func (c *checker) checkTable(ctx context.Context, conn dbconn.Conn, table sqlsho
 			c.note(step.Label, "its plan cannot be told: "+err.Error(), "")
 		}
 	}
-	c.checkDiscovery(ctx, conn, orders, table.CreationTime)
+	c.checkDiscovery(ctx, conn, orders)
 }
 
 // checkStep asks the server how it would run a step, and reports each scan.

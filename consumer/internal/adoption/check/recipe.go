@@ -61,7 +61,7 @@ func (c *checker) checkOrders(orders *shopdb.Orders) {
 	}
 }
 
-func (c *checker) checkDiscovery(ctx context.Context, conn dbconn.Conn, orders *shopdb.Orders, creationTime string) {
+func (c *checker) checkDiscovery(ctx context.Context, conn dbconn.Conn, orders *shopdb.Orders) {
 	plan, err := ordertable.Choose(ctx, conn, orders)
 	switch {
 	case errors.Is(err, shopdb.ErrNoDeadline) && bool(c.Discover):
@@ -78,7 +78,7 @@ func (c *checker) checkDiscovery(ctx context.Context, conn dbconn.Conn, orders *
 	if err != nil {
 		return
 	}
-	if err := c.checkDeadlines(ctx, conn, orders, creationTime); err != nil {
+	if err := c.checkDeadlines(ctx, conn, orders); err != nil {
 		c.problem("order.deadline", err.Error(), "correct it, so that it works for every unpaid order")
 	}
 }

@@ -28,14 +28,12 @@ type Findings struct {
 // TableFindings are about one order table.
 type TableFindings struct {
 	Orders shopdb.OrderSQL
-	// CreationTime is an expression for when an order was placed, as order.deadline reads that. It may be empty.
-	CreationTime string
 	// Steps are those without a fault.
 	Steps []StepFindings
 }
 
 func (p *plan) findings() TableFindings {
-	table := TableFindings{Orders: p.orderSQL(), CreationTime: p.creationTime()}
+	table := TableFindings{Orders: p.orderSQL()}
 	for _, s := range p.steps {
 		if s.label != closeLabel {
 			sql := s.tied()
