@@ -267,7 +267,12 @@ func (c *Consumer) Ready(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("MySQL: %w", err)
 	}
-	return cmp.Or(c.blockage(), c.reconciling.Err())
+	// The reconciler may rest for a minute after a slow failure, so its word on a passing fault is out of date.
+	err = c.reconciling.Err()
+	if dbconn.IsOutage(err) || dbconn.IsContention(err) {
+		err = nil
+	}
+	return cmp.Or(c.blockage(), err)
 }
 
 func (c *Consumer) blockage() error { return cmp.Or(c.trigger.Err(), c.env.Closer.Err()) }
