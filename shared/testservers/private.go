@@ -97,9 +97,6 @@ func Up(ctx context.Context, options Options) (*Servers, error) {
 // Kill ends a server with SIGKILL.
 func (s *Servers) Kill(ctx context.Context, name string) error { return s.do(ctx, "kill", name) }
 
-// Stop shuts a server down cleanly.
-func (s *Servers) Stop(ctx context.Context, name string) error { return s.do(ctx, "stop", name) }
-
 // Wipe kills a server and deletes its data. Start brings it back empty.
 func (s *Servers) Wipe(ctx context.Context, name string) error { return s.do(ctx, "wipe", name) }
 

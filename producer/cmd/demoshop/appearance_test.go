@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 // stickingOut lists what lies outside its card or the window.
@@ -62,16 +64,16 @@ func (r *rig) checkAppearance(name string) {
 	for _, width := range []int64{320, 1000} {
 		for _, scheme := range []string{"light", "dark"} {
 			view := fmt.Sprintf("%s-%d-%s", name, width, scheme)
-			r.do(chromedp.EmulateViewport(width, 900))
-			evaluate[string](r.browser, fmt.Sprintf("document.documentElement.style.colorScheme = %q", scheme))
+			r.Do(chromedp.EmulateViewport(width, 900))
+			chromium.Evaluate[string](r.Tab, fmt.Sprintf("document.documentElement.style.colorScheme = %q", scheme))
 			r.waitForButtons()
-			for _, element := range evaluate[[]string](r.browser, stickingOut) {
+			for _, element := range chromium.Evaluate[[]string](r.Tab, stickingOut) {
 				r.t.Errorf("%s: this sticks out: %s", view, element)
 			}
-			for _, element := range evaluate[[]string](r.browser, faintText) {
+			for _, element := range chromium.Evaluate[[]string](r.Tab, faintText) {
 				r.t.Errorf("%s: this is too faint: %s", view, element)
 			}
-			picture, err := chromedp.Run(r.ctx, chromedp.FullScreenshot(100))
+			picture, err := chromedp.Run(r.Context(), chromedp.FullScreenshot(100))
 			r.must(err)
 			r.must(os.WriteFile(filepath.Join(r.t.ArtifactDir(), view+".png"), picture, 0o600))
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
+	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 func TestOnlyAnOrderThatCanBePaidOffersPayAndACountdown(t *testing.T) {
@@ -50,14 +51,14 @@ func TestTheSecondHalfOfADoubleClickDoesNothing(t *testing.T) {
 	key := r.order(time.Hour)
 	wait := r.clickOnArrival(card(key) + " .pay-anyway")
 	at := r.press(card(key) + " .pay")
-	r.do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
+	r.Do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
 	wait()
 
 	// Whatever lies under the pointer after Cancel takes no second click.
 	givenUp := r.order(time.Hour)
 	at = r.press(card(givenUp) + " .cancel")
 	r.see(card(givenUp), "All that it held is back")
-	r.do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
+	r.Do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
 
 	// A new order pushes the others down, so another button comes under the pointer.
 	pushed := r.order(time.Hour)
@@ -65,7 +66,7 @@ func TestTheSecondHalfOfADoubleClickDoesNothing(t *testing.T) {
 	r.see("#message", "more")
 	wait = r.clickOnArrival("#order-1004 + " + card(pushed) + " .pay")
 	at = r.press("#product-2 .buy")
-	r.do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
+	r.Do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
 	wait()
 
 	r.press(card("1004") + " .pay")
@@ -81,7 +82,7 @@ func TestAPaymentRequestThatIsSentTwiceIsOnePayment(t *testing.T) {
 	key := r.order(time.Hour)
 	r.press(card(key) + " .pay")
 	r.see(card(key), "Paid.")
-	sent := evaluate[string](r.browser, "performance.getEntriesByType('resource').find(entry => entry.name.includes('/pay/')).name")
+	sent := chromium.Evaluate[string](r.Tab, "performance.getEntriesByType('resource').find(entry => entry.name.includes('/pay/')).name")
 	response, err := http.Post(sent, "", nil)
 	r.must(err)
 	defer response.Body.Close()
@@ -95,7 +96,7 @@ func TestCouponsAndRefundsShowAfterAReload(t *testing.T) {
 	r := newRig(t)
 	r.startConsumer()
 	box := r.centre("#use-coupon")
-	r.do(chromedp.MouseClickXY(box.X, box.Y))
+	r.Click(box)
 	r.press("#product-3 .buy")
 	r.see(card("1001"), "Mug, with a coupon")
 	r.wantText("#coupons", "(2 left)")
@@ -143,7 +144,7 @@ func TestAnOutageIsExplainedAndCountdownsGoOn(t *testing.T) {
 	r.wantText("button:enabled", "")
 	countdown := r.text(card(key) + " .phase")
 	testservers.Eventually(t, "the countdown to go on", func() bool { return r.text(card(key)+" .phase") != countdown })
-	answer := evaluate[string](r.browser, "fetch('/buy/1', {method: 'POST'}).then(response => response.json())")
+	answer := chromium.Evaluate[string](r.Tab, "fetch('/buy/1', {method: 'POST'}).then(response => response.json())")
 	if answer != "The shop cannot reach its database." {
 		t.Errorf("a purchase got the answer %q", answer)
 	}

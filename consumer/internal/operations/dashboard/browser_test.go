@@ -1,23 +1,21 @@
 package dashboard_test
 
 import (
-	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
+	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 // browser is a tab of headless Chromium.
 type browser struct {
 	*shoptest.Shop
-	ctx context.Context
+	chromium.Tab
 }
 
 const token = "a+token/for=tests-of-the-dashboard"
@@ -26,52 +24,26 @@ func newBrowser(s *shoptest.Shop) browser { return newBrowserIn(s, "en-GB") }
 
 func newBrowserIn(s *shoptest.Shop, language string) browser {
 	s.T.Helper()
-	path, err := exec.LookPath("chromium")
-	s.Must(err)
-	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
-	s.T.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1440, 1200), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("accept-lang", language), chromedp.Env("TZ=Asia/Shanghai"),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))...)
-	s.T.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	s.T.Cleanup(cancel)
-	return browser{Shop: s, ctx: ctx}
-}
-
-func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.T.Helper()
-	b.Must(chromedp.Do(b.ctx, steps...))
-}
-
-func evaluate[T any](b browser, expression string) T {
-	b.T.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
-	b.Must(err)
-	return value
+	tab := chromium.Start(s.T, chromedp.WindowSize(1440, 1200), chromedp.Flag("accept-lang", language), chromedp.Env("TZ=Asia/Shanghai"))
+	return browser{Shop: s, Tab: tab}
 }
 
 // open signs in with a link. The address may have more values, such as "&order=1".
 func (b browser) open(process *shoptest.Process, address string) {
 	b.T.Helper()
-	b.do(chromedp.Navigate(process.URL + "/#token=" + token + address))
+	b.Do(chromedp.Navigate(process.URL + "/#token=" + token + address))
 	b.await("the board", `document.querySelector('.tile')?.checkVisibility()`)
 }
 
 // await waits until the expression is true.
 func (b browser) await(what, expression string) {
 	b.T.Helper()
-	testservers.Eventually(b.T, what, func() bool {
-		// An error is a page that is still loading.
-		holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
-		return holds
-	})
+	testservers.Eventually(b.T, what, func() bool { return b.Holds(expression) })
 }
 
 func (b browser) expect(what, expression string) {
 	b.T.Helper()
-	if !evaluate[bool](b, "Boolean("+expression+")") {
+	if !chromium.Evaluate[bool](b.Tab, "Boolean("+expression+")") {
 		b.T.Errorf("it is not so that %s", what)
 	}
 }
@@ -87,17 +59,14 @@ func (b browser) see(selector, words string) {
 	b.await(selector+" to show "+words, showing(selector, words))
 }
 
-// point is a place in the window.
-type point struct{ X, Y float64 }
-
 // aim moves the mouse onto the first button within the element that has the label.
 // Like a person, it comes from elsewhere, and only once the button has kept its place for a while.
-func (b browser) aim(selector, label string) point {
+func (b browser) aim(selector, label string) chromium.Point {
 	b.T.Helper()
-	b.do(chromedp.MouseEvent("mouseMoved", 0, 0))
-	var at point
+	b.Do(chromedp.MouseEvent("mouseMoved", 0, 0))
+	var at chromium.Point
 	testservers.Eventually(b.T, selector+" to have a steady button "+label, func() bool {
-		at = evaluate[point](b, `(async () => {
+		at = chromium.Evaluate[chromium.Point](b.Tab, `(async () => {
 			const button = `+showing(selector+" button", label)+`;
 			if (!button) return {};
 			button.scrollIntoView({block: 'nearest'});
@@ -107,15 +76,10 @@ func (b browser) aim(selector, label string) point {
 			const steady = button.isConnected && !button.disabled && box.top === before.top && !button.closest('[aria-busy=true]');
 			return steady ? {x: box.x + box.width / 2, y: box.y + box.height / 2} : {};
 		})()`)
-		return at != point{}
+		return at != chromium.Point{}
 	})
-	b.do(chromedp.MouseEvent("mouseMoved", at.X, at.Y))
+	b.Do(chromedp.MouseEvent("mouseMoved", at.X, at.Y))
 	return at
-}
-
-func (b browser) click(at point) {
-	b.T.Helper()
-	b.do(chromedp.MouseClickXY(at.X, at.Y))
 }
 
 // press clicks a button with the mouse, and again if the page says that it moved at that very moment.
@@ -123,11 +87,9 @@ func (b browser) press(selector, label string) {
 	b.T.Helper()
 	for range 5 {
 		at := b.aim(selector, label)
-		evaluate[string](b, `document.getElementById('notice').textContent = ''`)
-		b.click(at)
-		// An error is a page that the click has reloaded.
-		refused, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+showing("#notice", "rows have moved")+")"))
-		if !refused {
+		chromium.Evaluate[string](b.Tab, `document.getElementById('notice').textContent = ''`)
+		b.Click(at)
+		if !b.Holds(showing("#notice", "rows have moved")) {
 			return
 		}
 	}
@@ -143,14 +105,14 @@ func (b browser) confirm(selector, label, verb string) {
 
 func (b browser) enter(selector, text string) {
 	b.T.Helper()
-	evaluate[string](b, "document.querySelector("+strconv.Quote(selector)+").value = ''")
-	b.do(chromedp.SendKeys(chromedp.CSS(selector), text+"\r"))
+	chromium.Evaluate[string](b.Tab, "document.querySelector("+strconv.Quote(selector)+").value = ''")
+	b.Do(chromedp.SendKeys(chromedp.CSS(selector), text+"\r"))
 }
 
 // keepPicture saves the whole page among the test's artifacts.
 func (b browser) keepPicture(name string) {
 	b.T.Helper()
-	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+	picture, err := chromedp.Run(b.Context(), chromedp.FullScreenshot(100))
 	b.Must(err)
 	b.Must(os.WriteFile(filepath.Join(b.T.ArtifactDir(), name+".png"), picture, 0o600))
 }

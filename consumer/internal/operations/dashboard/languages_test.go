@@ -11,6 +11,7 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/producer"
+	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -52,11 +53,11 @@ func TestThePageSpeaksBothLanguagesOnAnyScreen(t *testing.T) {
 
 	b.press("header", "English")
 	b.see("#story .why", "Parked, with its stock still held")
-	b.do(chromedp.Reload())
+	b.Do(chromedp.Reload())
 	b.see("#health", "Closed, then paid")
 	b.checkLayouts("en")
 
-	faulty := evaluate[[]string](b, `import('./words.js').then(({words}) => Object.keys(words).filter(name => {
+	faulty := chromium.Evaluate[[]string](b.Tab, `import('./words.js').then(({words}) => Object.keys(words).filter(name => {
 		const [english, chinese] = words[name].map(text => String(text.match(/{\w+}/g)?.sort()));
 		return words[name].length !== 2 || english !== chinese;
 	}))`)
@@ -68,14 +69,14 @@ func TestThePageSpeaksBothLanguagesOnAnyScreen(t *testing.T) {
 func (b browser) checkLayouts(language string) {
 	b.T.Helper()
 	for _, width := range []int64{1440, 800, 360} {
-		b.do(chromedp.EmulateViewport(width, 900))
+		b.Do(chromedp.EmulateViewport(width, 900))
 		b.await("the charts to be drawn to this width", `[...document.querySelectorAll('.chart')].every(chart => chart.firstChild?.viewBox.baseVal.width === chart.clientWidth)`)
 		b.await("the lists", `document.querySelectorAll('.list table').length === 4`)
 		layout := fmt.Sprintf("%s-%d", language, width)
 		b.expect("nothing sticks out in "+layout, `[document.documentElement, ...document.querySelectorAll('.card, .list')].every(e => e.scrollWidth <= e.clientWidth)`)
 		for _, scheme := range []string{"light", "dark"} {
 			media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media)
+			_, err := chromedp.Call(b.Context(), emulation.SetEmulatedMedia, media)
 			b.Must(err)
 			b.keepPicture(layout + "-" + scheme)
 		}

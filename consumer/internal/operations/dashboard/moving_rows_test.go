@@ -7,6 +7,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
+	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -21,9 +22,9 @@ func TestNoClickLandsOnARowThatMovedUnderIt(t *testing.T) {
 	const firstRow = "#parked tbody tr:first-child"
 
 	at := b.aim(firstRow, "Retry")
-	b.click(at)
+	b.Click(at)
 	time.Sleep(200 * time.Millisecond)
-	b.click(at)
+	b.Click(at)
 	b.see(firstRow, "102")
 
 	// A colleague retries the order at which this person is pointing, who then takes a while to click.
@@ -31,23 +32,23 @@ func TestNoClickLandsOnARowThatMovedUnderIt(t *testing.T) {
 	s.Exec("UPDATE ordertimeout_timers SET state = 'closing' WHERE order_key = '102'")
 	b.see(firstRow, "103")
 	time.Sleep(time.Second)
-	b.click(at)
+	b.Click(at)
 	b.see("#notice", "The rows have moved")
 	if parked := s.Count(countParked); parked != 4 {
 		t.Fatalf("%d orders are parked, want 103 to 106", parked)
 	}
 
 	time.Sleep(time.Second)
-	b.click(at)
+	b.Click(at)
 	s.Await(timers.Closing, "103")
 	b.see(firstRow, "104")
 
 	// The focus follows its order to the row above.
-	evaluate[bool](b, `!document.querySelector('#parked tbody tr:nth-child(2) .change').focus()`)
+	chromium.Evaluate[bool](b.Tab, `!document.querySelector('#parked tbody tr:nth-child(2) .change').focus()`)
 	s.Exec("UPDATE ordertimeout_timers SET state = 'closing' WHERE order_key = '104'")
 	b.see(firstRow, "105")
 	time.Sleep(time.Second)
-	b.do(chromedp.KeyEvent("\r"))
+	b.Do(chromedp.KeyEvent("\r"))
 	s.Await(timers.Closing, "105")
 	s.Await(timers.Parked, "106")
 }
@@ -60,7 +61,7 @@ func TestPagesKeepTheirPlace(t *testing.T) {
 
 	b.press("#parked", "Next")
 	b.see("#parked", "Page 2")
-	b.do(chromedp.KeyEvent("\r"))
+	b.Do(chromedp.KeyEvent("\r"))
 	b.see("#parked", "Page 3")
 	b.expect("the focus is still on Next", `document.activeElement.textContent === 'Next'`)
 	b.press("#orders", "Next")
@@ -69,7 +70,7 @@ func TestPagesKeepTheirPlace(t *testing.T) {
 	b.see("#orders", "Page 3")
 	b.press("#orders", "117")
 
-	b.do(chromedp.Reload())
+	b.Do(chromedp.Reload())
 	b.see("#parked", "Page 3")
 	b.see("#story h2", "117")
 	b.press("#parked", "Retry")
@@ -78,6 +79,6 @@ func TestPagesKeepTheirPlace(t *testing.T) {
 		b.see(list, "116")
 	}
 
-	evaluate[string](b, `location.hash = '#parked=cut-short'`)
+	chromium.Evaluate[string](b.Tab, `location.hash = '#parked=cut-short'`)
 	b.see("#parked", "101")
 }

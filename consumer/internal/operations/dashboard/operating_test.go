@@ -29,7 +29,7 @@ func TestAnOperatorFixesWhatIsStuck(t *testing.T) {
 	process := s.Serve("API_TOKEN=" + token)
 	b := newBrowser(s)
 
-	b.do(chromedp.Navigate(process.URL))
+	b.Do(chromedp.Navigate(process.URL))
 	b.enter("#token", "wrong")
 	b.see("#sign-in", "The token is wrong")
 	b.enter("#token", token)
@@ -123,6 +123,6 @@ func TestKeysAndCausesStayText(t *testing.T) {
 		b.expect(what, holds)
 	}
 
-	b.do(chromedp.Navigate(s.Serve().URL + "/#token=" + token))
+	b.Do(chromedp.Navigate(s.Serve().URL + "/#token=" + token))
 	b.see("#sign-in", "ORDERTIMEOUT_API_TOKEN is not set")
 }

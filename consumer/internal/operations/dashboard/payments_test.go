@@ -9,6 +9,7 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/producer"
+	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -58,11 +59,11 @@ func TestARefundIsFoundAndSettled(t *testing.T) {
 
 	b.enter("#search", "pi_113")
 	b.see("#story h2", "113")
-	b.do(chromedp.Reload())
+	b.Do(chromedp.Reload())
 	b.see("#refunds tbody tr:only-child", "pi_113")
 	b.expect("the search is kept", `document.getElementById('search').value === 'pi_113'`)
 
-	evaluate[bool](b, `Boolean(URL.createObjectURL = (file) => { file.text().then(text => window.exported = text); return 'blob:' })`)
+	chromium.Evaluate[bool](b.Tab, `Boolean(URL.createObjectURL = (file) => { file.text().then(text => window.exported = text); return 'blob:' })`)
 	b.press("#refunds-card", "Export CSV")
 	b.await("the refund that was found to be exported", `/pi_113.*12.50/.test(window.exported) && !window.exported.includes('pi_112')`)
 

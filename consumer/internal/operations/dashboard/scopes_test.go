@@ -10,6 +10,7 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
+	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 const receiptRecipe = `
@@ -45,7 +46,7 @@ func TestOnePageShowsEveryScope(t *testing.T) {
 	b.press("#scopes", "receipts")
 	b.see("#orders", "It will be confirmed in")
 	b.press("#orders", "1001")
-	b.do(chromedp.Reload())
+	b.Do(chromedp.Reload())
 	b.see("#story", "It will be confirmed in")
 	b.see("#tiles", "not confirmed yet")
 	b.expect("nothing in this scope speaks of payment", `!/buyer|paid|pay|refund|stock/i.test(['tiles', 'charts', 'work'].map(id => document.getElementById(id).innerText).join())`)
@@ -58,11 +59,11 @@ func TestOnePageShowsEveryScope(t *testing.T) {
 
 	b.confirm("header", "Pause all", "Pause all")
 	b.see("#scopes tbody tr:last-child", "Paused")
-	b.do(chromedp.EmulateViewport(360, 700))
+	b.Do(chromedp.EmulateViewport(360, 700))
 	b.expect("the scopes fit a phone", `document.getElementById('scopes').scrollWidth <= document.getElementById('scopes').clientWidth`)
 	b.keepPicture("narrow")
 
-	evaluate[string](b, `location.hash = '#scope=gone&order=1001'`)
+	chromium.Evaluate[string](b.Tab, `location.hash = '#scope=gone&order=1001'`)
 	b.see("#trouble", "one of the scopes that are served here")
 	b.await("no other scope's order to stand in", "!"+showing("#story", "confirmed"))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
+	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 // everyPartIsDated is true once each card is dimmed and says when it was read.
@@ -23,7 +24,7 @@ func TestNothingOldReadsAsLive(t *testing.T) {
 	database := testservers.Proxy(t, dsn.Addr)
 	process := s.Serve("API_TOKEN="+token, "MYSQL_DSN="+database.Reroute(s.DSN))
 	b := newBrowser(s)
-	b.do(chromedp.EmulateViewport(375, 667))
+	b.Do(chromedp.EmulateViewport(375, 667))
 	b.open(process, "&order=1001")
 	const allIsLive = `!document.querySelector('[data-stale]') && document.querySelectorAll('.chart svg').length === 3 && document.querySelectorAll('.list > *').length === 4`
 	b.see("#story", "left to pay")
@@ -70,7 +71,7 @@ func TestAWrongTokenShowsNothingThatTheRightOneRead(t *testing.T) {
 	b.expect("the orders have left the page", nothingIsLeft)
 
 	// The page is already open, so the link changes only its fragment.
-	evaluate[string](b, `location.hash = '#token=`+newToken+`'`)
+	chromium.Evaluate[string](b.Tab, `location.hash = '#token=`+newToken+`'`)
 	b.see("#orders", "77001")
 
 	b.press("header", "Sign out")
