@@ -20,22 +20,41 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
 )
 
+const (
+	startUp = 6 * time.Second
+	// window is measured once. It is four whole sweeps.
+	window = 12 * time.Second
+	// samples is how often the connections are counted in the window, as a pool grows and shrinks.
+	samples = 60
+)
+
 func TestFiveRecipesWithSixtyFourShardsCostAtMostTwiceWhatOneDoes(t *testing.T) {
 	one := startMetered(t, "orders")
 	five := startMetered(t, "orders_{shard}", "top_ups", "receipts", "reviews", "group_buys")
 
-	// Start-up, or a stall of the machine, costs more for a while. So the test waits for one quiet window.
-	const window = 6 * time.Second
-	testservers.Eventually(t, "a window in which five recipes cost at most twice what one does", func() bool {
-		one.mysql.commands.Store(0)
-		five.mysql.commands.Store(0)
-		time.Sleep(window)
-		small := one.cost()
-		large := five.cost()
-		t.Logf("in %s, one recipe: %+v; five: %+v", window, small, large)
-		return large.statements <= 2*small.statements && large.mysqlConnections <= 2*small.mysqlConnections &&
-			large.amqpConnections <= 2*small.amqpConnections && large.queues <= 2*small.queues && large.memoryMiB < 150
-	})
+	// Start-up reads every table's schema, which is no idle cost.
+	time.Sleep(startUp)
+	one.mysql.commands.Store(0)
+	five.mysql.commands.Store(0)
+	for range samples {
+		time.Sleep(window / samples)
+		one.mysql.sampleConnections()
+		five.mysql.sampleConnections()
+	}
+	small := one.cost()
+	large := five.cost()
+	t.Logf("in %s, one recipe: %+v; five: %+v", window, small, large)
+	for what, isWithinLimit := range map[string]bool{
+		"statements":           large.statements <= 2*small.statements,
+		"MySQL connections":    large.meanMySQLConnections <= 2*small.meanMySQLConnections,
+		"RabbitMQ connections": large.amqpConnections <= 2*small.amqpConnections,
+		"queues":               large.queues <= 2*small.queues,
+		"memory":               large.memoryMiB < 150,
+	} {
+		if !isWithinLimit {
+			t.Errorf("five recipes are over the limit in %s", what)
+		}
+	}
 
 	// Each loop that was asleep must still wake for its own work.
 	five.Exec("INSERT INTO orders_63 (id) VALUES (1)")
@@ -57,11 +76,11 @@ type metered struct {
 }
 
 type idleCost struct {
-	statements       int64
-	mysqlConnections int64
-	amqpConnections  int64
-	queues           int
-	memoryMiB        int
+	statements           int64
+	meanMySQLConnections float64
+	amqpConnections      int64
+	queues               int
+	memoryMiB            int
 }
 
 // startMetered serves a recipe for each table, with discovery, the sweeper and a receiver of events.
@@ -105,10 +124,10 @@ func startMetered(t *testing.T, tables ...string) metered {
 
 func (m metered) cost() idleCost {
 	cost := idleCost{
-		statements:       m.mysql.commands.Load(),
-		mysqlConnections: m.mysql.connections.Load(),
-		amqpConnections:  m.amqp.connections.Load(),
-		queues:           len(testservers.Queues(m.T, m.Prefix)),
+		statements:           m.mysql.commands.Load(),
+		meanMySQLConnections: float64(m.mysql.sumOfSamples) / samples,
+		amqpConnections:      m.amqp.connections.Load(),
+		queues:               len(testservers.Queues(m.T, m.Prefix)),
 	}
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.process.Process.Pid))
 	m.Must(err)
@@ -120,10 +139,13 @@ func (m metered) cost() idleCost {
 
 // meter passes connections on to a server. The server's own counters would include every other test.
 type meter struct {
-	address     string
-	connections atomic.Int64
-	commands    atomic.Int64
+	address      string
+	connections  atomic.Int64
+	commands     atomic.Int64
+	sumOfSamples int64
 }
+
+func (m *meter) sampleConnections() { m.sumOfSamples += m.connections.Load() }
 
 func startMeter(t *testing.T, upstream string, forward func(m *meter, server io.Writer, client io.Reader)) *meter {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
