@@ -69,7 +69,8 @@ func TestNoClearAnswerNeverClosesAndInTheEndParks(t *testing.T) {
 			s.Checkout([]string{"1"}, producer.After(brief))
 			var events inbox
 			config := withGateway(&events, answer)
-			config.Gateway.Timeout, config.Gateway.Patience = 500*time.Millisecond, 50*time.Millisecond
+			config.Gateway.Timeout = 500 * time.Millisecond
+			config.Gateway.Patience = 50 * time.Millisecond
 			s.Start(config)
 			if reason := events.await(t, consumer.EventParked, "1").Reason; !strings.Contains(reason, cause) {
 				t.Errorf("parked because %q", reason)

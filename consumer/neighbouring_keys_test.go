@@ -25,7 +25,8 @@ func TestABatchClosesNoNeighbourOfItsKeys(t *testing.T) {
 			s := shoptest.On(t, db, dsn, keyType)
 			var due, neighbours []string
 			for n := range 100 {
-				due, neighbours = append(due, fmt.Sprintf(format, 2*n+1)), append(neighbours, fmt.Sprintf(format, 2*n+2))
+				due = append(due, fmt.Sprintf(format, 2*n+1))
+				neighbours = append(neighbours, fmt.Sprintf(format, 2*n+2))
 			}
 			s.Checkout(due)
 			s.Checkout(neighbours, producer.After(time.Hour))

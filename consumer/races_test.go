@@ -38,7 +38,8 @@ func atTheDeadline(s *shoptest.Shop, keys []string, race func(key string) error)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for i, key := range keys {
-		delay, jitter := timeout, time.Duration(random.IntN(40)-20)*time.Millisecond
+		delay := timeout
+		jitter := time.Duration(random.IntN(40)-20) * time.Millisecond
 		if i%10 == 0 {
 			delay = time.Hour
 		}
@@ -102,7 +103,8 @@ func TestEachChangeRacesPayAndTheCloserWithOneWinner(t *testing.T) {
 			return s.Producer.Reschedule(ctx, tx, key, time.Now().Add(time.Hour))
 		},
 	}
-	keys, results := shoptest.Keys(1, 600), map[string]*result{}
+	keys := shoptest.Keys(1, 600)
+	results := map[string]*result{}
 	for i, key := range keys {
 		results[key] = &result{change: []string{"cancel", "forget", "reschedule"}[i%3]}
 	}
@@ -115,7 +117,8 @@ func TestEachChangeRacesPayAndTheCloserWithOneWinner(t *testing.T) {
 		})
 		both.Go(func() error {
 			err := s.DB.Transaction(func(tx *gorm.DB) error { return changes[r.change](tx, key) })
-			if r.changed = err == nil; errors.Is(err, producer.ErrFinished) {
+			r.changed = err == nil
+			if errors.Is(err, producer.ErrFinished) {
 				return nil
 			}
 			return err

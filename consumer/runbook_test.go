@@ -26,7 +26,9 @@ func TestTheRunbooksCommandsWorkAsWritten(t *testing.T) {
 	if len(blocks) != 3 {
 		t.Fatalf("the page has %d commands for v1, and this test knows 3", len(blocks))
 	}
-	list, read, publish := blocks[0][1], blocks[1][1], blocks[2][1]
+	list := blocks[0][1]
+	read := blocks[1][1]
+	publish := blocks[2][1]
 
 	// In a virtual host of its own, the test can use the names on the page.
 	shared, vhost := testservers.RabbitMQ(t)

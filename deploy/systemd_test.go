@@ -17,7 +17,9 @@ func TestSystemdUnitIsValidAndItsSettingsCloseOrders(t *testing.T) {
 	output(t, command([]string{"XDG_RUNTIME_DIR=" + h.root}, "systemd-analyze", "verify", "--user", "--recursive-errors=no", installed))
 	expectTimeToDrain(t, matches(t, `TimeoutStopSec=(\d+)`, unit)[0]+"s")
 
-	if loaded, used := matches(t, `LoadCredential=(.*):`, unit), matches(t, `=%d/(.*)`, unit); !slices.Equal(loaded, used) {
+	loaded := matches(t, `LoadCredential=(.*):`, unit)
+	used := matches(t, `=%d/(.*)`, unit)
+	if !slices.Equal(loaded, used) {
 		t.Errorf("the unit loads the credentials %q but uses %q", loaded, used)
 	}
 	h.migrate(t)

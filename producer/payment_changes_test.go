@@ -109,7 +109,9 @@ func TestAReversedPaymentIsNeverOwedOrTakenAgain(t *testing.T) {
 	pay(t, db, p, "A1", "debit", producer.Reversed)
 	pay(t, db, p, "A1", "card", producer.Accepted)
 	must(t, db.Transaction(func(tx *gorm.DB) error { return p.Reverse(t.Context(), tx, "A1", "debit") }))
-	if state, events := timerOf(t, db, "A1").State, storedEvents(t, db); state != timers.Paid || events != "" {
+	state := timerOf(t, db, "A1").State
+	events := storedEvents(t, db)
+	if state != timers.Paid || events != "" {
 		t.Errorf("the timer is %s, and the events are %q", state, events)
 	}
 }

@@ -67,7 +67,8 @@ func TestScheduleIsOneStatementAndLeavesTheSessionAlone(t *testing.T) {
 		}
 		must(t, tx.Exec("DO LAST_INSERT_ID(77)").Error)
 		count()
-		before, idle := count(), count()
+		before := count()
+		idle := count()
 		must(t, p.Schedule(t.Context(), tx, "A1"))
 		if statements := count() - idle - (idle - before); statements != 1 {
 			t.Errorf("Schedule ran %d statements", statements)
@@ -141,7 +142,8 @@ func TestABurstSharesMessagesAndShutdownFlushesThemAll(t *testing.T) {
 	}))
 	must(t, p.Shutdown(t.Context()))
 	// The keys fill four messages, and the first and last sends are not spaced.
-	messages, most := 0, int(time.Since(began)/spacing)+8
+	messages := 0
+	most := int(time.Since(began)/spacing) + 8
 
 	connection, err := amqp.Dial(url)
 	must(t, err)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/sqlshop"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/consumer/recipe"
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
@@ -65,8 +66,8 @@ func largeRecipes(size int) map[string]string {
 		return text.String()
 	}
 	var manySteps string
-	for i := range recipe.MaxSteps {
-		manySteps += stockStep(lines+" AND EXISTS (SELECT stock FROM skus WHERE id = 1)", fill(size/recipe.MaxSteps, "c# = c# + @amount, ")+addStock)
+	for i := range sqlshop.MaxSteps {
+		manySteps += stockStep(lines+" AND EXISTS (SELECT stock FROM skus WHERE id = 1)", fill(size/sqlshop.MaxSteps, "c# = c# + @amount, ")+addStock)
 		manySteps = strings.Replace(manySteps, "'stock'", fmt.Sprintf("'%d'", i), 1)
 	}
 	return map[string]string{
@@ -84,7 +85,7 @@ func largeRecipes(size int) map[string]string {
 	}
 }
 
-const nearTheLimit = recipe.MaxBytes - 16<<10
+const nearTheLimit = sqlshop.MaxBytes - 16<<10
 
 func TestMemoryGrowsNoFasterThanTheRecipe(t *testing.T) {
 	allocated := func(text string) uint64 {
@@ -96,7 +97,8 @@ func TestMemoryGrowsNoFasterThanTheRecipe(t *testing.T) {
 	}
 	large := largeRecipes(nearTheLimit)
 	for name, text := range largeRecipes(nearTheLimit / 8) {
-		if small, large := allocated(text), allocated(large[name]); large > 20*small {
+		small := allocated(text)
+		if large := allocated(large[name]); large > 20*small {
 			t.Errorf("%s: 8 times the text took %d bytes after %d", name, large, small)
 		}
 	}
@@ -139,7 +141,7 @@ func FuzzParse(f *testing.F) {
 			if (parsed == nil) == (err == nil) {
 				t.Fatalf("got %v and the error %v", parsed, err)
 			}
-			if again, _ := recipe.Parse([]byte(text + "\n")); parsed != nil && len(text) < recipe.MaxBytes && !reflect.DeepEqual(parsed, again) {
+			if again, _ := recipe.Parse([]byte(text + "\n")); parsed != nil && len(text) < sqlshop.MaxBytes && !reflect.DeepEqual(parsed, again) {
 				t.Fatalf("a last newline makes %v of %v", again, parsed)
 			}
 		}

@@ -32,12 +32,6 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/sqlshop"
 )
 
-// Limits on a recipe.
-const (
-	MaxBytes = sqlshop.MaxBytes
-	MaxSteps = sqlshop.MaxSteps
-)
-
 // Recipe is how one shop closes an order. It has the fields Order, an [Order], and Release, a list of [Step].
 type Recipe sqlshop.Recipe
 

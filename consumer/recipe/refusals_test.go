@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/sqlshop"
 	"github.com/ordertimeout/ordertimeout/consumer/recipe"
 )
 
@@ -78,8 +79,8 @@ var refusedByParse = [][2]string{
 	{orderPart + rawStep("raw", "DELETE FROM items WHERE order_id IN @keys"), `release "raw": sql: DELETE with @keys`},
 	{orderPart + rawStep("raw", "UPDATE skus SET stock = @amount WHERE id = @key"), `release "raw": sql: unknown name @amount`},
 	{orderPart + rawStep("raw", "COMMIT @key"), `release "raw": sql: it must be an INSERT`},
-	{orderPart + strings.Repeat("[[release]]\n", recipe.MaxSteps+1), "the recipe has 65 release steps; the limit is 64"},
-	{orderPart + "#" + strings.Repeat(" ", recipe.MaxBytes), "the recipe is larger than the limit of 256 KiB"},
+	{orderPart + strings.Repeat("[[release]]\n", sqlshop.MaxSteps+1), "the recipe has 65 release steps; the limit is 64"},
+	{orderPart + "#" + strings.Repeat(" ", sqlshop.MaxBytes), "the recipe is larger than the limit of 256 KiB"},
 }
 
 func TestAFaultyRecipeIsRefusedByName(t *testing.T) {

@@ -72,13 +72,16 @@ func (r rig) rows(query string) (all [][]string) {
 	r.T.Helper()
 	r.Must(dbconn.Each(r.T.Context(), dbconn.Of(r.DB), query, func(result *sql.Rows) error {
 		columns, _ := result.Columns()
-		cells, targets, row := make([]sql.NullString, len(columns)), make([]any, len(columns)), make([]string, len(columns))
+		cells := make([]sql.NullString, len(columns))
+		targets := make([]any, len(columns))
+		row := make([]string, len(columns))
 		for i := range cells {
 			targets[i] = &cells[i]
 		}
 		err := result.Scan(targets...)
 		for i, cell := range cells {
-			if row[i] = cell.String; !cell.Valid {
+			row[i] = cell.String
+			if !cell.Valid {
 				row[i] = "NULL"
 			}
 		}

@@ -96,7 +96,9 @@ func TestScopesOnOneLadderGetOnlyTheirOwnAlarms(t *testing.T) {
 	for _, scope := range all {
 		s.expect(s.names(scope), "of "+scope)
 	}
-	if got, want := len(testservers.Queues(t, s.prefix)), len(rabbit.Ladder)+1+2*len(all); got != want {
+	got := len(testservers.Queues(t, s.prefix))
+	want := len(rabbit.Ladder) + 1 + 2*len(all)
+	if got != want {
 		t.Errorf("got %d queues, want %d", got, want)
 	}
 }

@@ -54,7 +54,9 @@ func TestQueuesGoWithTheirTestAndOthersStay(t *testing.T) {
 			t.Fatalf("listed %+v", queues)
 		}
 	})
-	if own, other := testservers.Queues(t, prefix), testservers.Queues(t, neighbour); len(own) != 0 || len(other) != 1 {
+	own := testservers.Queues(t, prefix)
+	other := testservers.Queues(t, neighbour)
+	if len(own) != 0 || len(other) != 1 {
 		t.Fatalf("left %+v of its own and %+v of its neighbour's", own, other)
 	}
 }

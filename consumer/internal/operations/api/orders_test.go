@@ -74,7 +74,8 @@ func TestAnyKeyNamesItsOwnOrder(t *testing.T) {
 	c := serve(shoptest.New(t))
 	keys := []string{"a/b", "a%2Fb", "/", "//", "%", ".", "..", "../status", "-", "1/pay", "a b+c", " x ", "?#&=;", "订单/一", "007", "7", "a\nb\x00", strings.Repeat("k", 128)}
 	for _, key := range keys {
-		inPath, inQuery := "/v1/orders/"+url.PathEscape(key), "?key="+url.QueryEscape(key)
+		inPath := "/v1/orders/" + url.PathEscape(key)
+		inQuery := "?key=" + url.QueryEscape(key)
 		equal(t, "scheduled", get[operator.Order](c, "PUT "+inPath, "").Key, key)
 		equal(t, "shown", get[operator.Story](c, "GET /v1/orders/-"+inQuery, "").Key, key)
 		equal(t, "moved", get[operator.Order](c, "POST /v1/orders/-/reschedule"+inQuery, `{"after":"1h"}`).Key, key)
@@ -161,7 +162,8 @@ func TestEveryDocumentedCallNeedsTheToken(t *testing.T) {
 	t.Parallel()
 	s := shoptest.New(t)
 	s.Checkout([]string{"1"})
-	on, off := serve(s), serve(s, "API_TOKEN=")
+	on := serve(s)
+	off := serve(s, "API_TOKEN=")
 	on.header.Del("Authorization")
 	paths := get[document](on, "GET /v1/openapi.json", "").Paths
 	if paths["/v1/orders/{key}/pay"]["post"].Summary == "" {

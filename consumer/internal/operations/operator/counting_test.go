@@ -102,7 +102,8 @@ func TestChartsComeFromTheTimers(t *testing.T) {
 	d.seed("fresh", 2, "waiting", ahead+"650 SECOND", unarmed)
 	d.seed("far", 1, "waiting", ahead+"2 HOUR", ahead+"1 MINUTE")
 	want := make([]int, 60)
-	want[10], want[40] = 2, 3
+	want[10] = 2
+	want[40] = 3
 	if upcoming, err := d.Upcoming(t.Context()); err != nil || upcoming.ByNextLook || !slices.Equal(upcoming.Due, want) {
 		t.Errorf("upcoming: %+v, %v", upcoming, err)
 	}

@@ -117,7 +117,9 @@ func TestAnAPICallJoinsItsCallersTrace(t *testing.T) {
 	if len(calls) != 1 || hex.EncodeToString(calls[0].ParentSpanId) != checkoutSpan {
 		t.Fatalf("want one span under the caller's; got %v", got.spans)
 	}
-	if stored, want := s.Timer("1").TraceParent, "00-"+checkoutTrace+"-"+hex.EncodeToString(calls[0].SpanId)+"-01"; stored != want {
+	stored := s.Timer("1").TraceParent
+	want := "00-" + checkoutTrace + "-" + hex.EncodeToString(calls[0].SpanId) + "-01"
+	if stored != want {
 		t.Errorf("the timer has %s, want %s", stored, want)
 	}
 }
