@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ordertimeout/ordertimeout/consumer"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/background"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/reconcile"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/consumer/shop"
@@ -178,9 +179,10 @@ func (m *model) reconcileOnce(ctx context.Context) {
 	defer stop()
 	hasRun := false
 	reconcile.Run(ctx, reconcile.Config{
-		DB:   m.s.DB,
-		Shop: m.recipe,
-		Log:  m.s.Log(),
+		DB:     m.s.DB,
+		Shop:   m.recipe,
+		Log:    m.s.Log(),
+		Health: background.NewHealth("reconciling", m.s.Log()),
 		// Yield is asked during a round, and Leads between rounds.
 		Yield: func() bool {
 			hasRun = true
