@@ -45,8 +45,8 @@ const (
 // SweepOff, as Config.SweepInterval, turns the sweeper off. It is for tests of a trigger.
 const SweepOff time.Duration = -1
 
-// MinRetention outlasts the three days for which gateways repeat a callback.
-const MinRetention = 4 * 24 * time.Hour
+// minRetention outlasts the three days for which gateways repeat a callback.
+const minRetention = 4 * 24 * time.Hour
 
 // Config sets up a Consumer. Only Shop is required; zero means the default.
 // Give every replica of a scope the same.
@@ -147,7 +147,7 @@ func (c Config) withDefaults() (Config, error) {
 		timers.CheckScope(c.Scope),
 		within("MaxAttempts", c.MaxAttempts, 1, 1000),
 		within("RetryDelay", c.RetryDelay, time.Millisecond, time.Hour),
-		within("Retention", c.Retention, MinRetention, 100*timers.MaxDelay),
+		within("Retention", c.Retention, minRetention, 100*timers.MaxDelay),
 		within("Gateway.Timeout", c.Gateway.Timeout, time.Millisecond, 5*time.Minute),
 		within("Gateway.Concurrency", c.Gateway.Concurrency, 1, 10_000),
 		within("Gateway.Patience", c.Gateway.Patience, time.Millisecond, 30*24*time.Hour),

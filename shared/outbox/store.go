@@ -81,7 +81,8 @@ func (s Store) fromIndex() string {
 func (s Store) DueQueues(ctx context.Context) ([]Queue, error) {
 	var due []Queue
 	// Each query reads the head of the next queue. GROUP BY might read every row of a large backlog.
-	for next, found := "", true; found; {
+	next := ""
+	for found := true; found; {
 		found = false
 		query := "SELECT receiver, next_at <= UTC_TIMESTAMP(3)" + s.fromIndex() + next + " ORDER BY receiver, next_at LIMIT 1"
 		err := dbconn.Each(ctx, s.Conn, query, func(head *sql.Rows) error {

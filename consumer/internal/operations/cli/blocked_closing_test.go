@@ -53,3 +53,14 @@ func TestABlockageIsNamedWhereverAPersonLooks(t *testing.T) {
 	process.Stop()
 	o.expect(0, "No consumer is running", "status")
 }
+
+func TestStatusOfTheWrongScopeNamesThoseThatHaveAConsumer(t *testing.T) {
+	t.Parallel()
+	o := onCall{Shop: shoptest.New(t)}
+	topUps := o.Store()
+	topUps.Scope = "top_ups"
+	o.Must(topUps.Heartbeat(t.Context(), timers.Consumer{ID: "1", Host: "app1"}))
+	// The heartbeat must not grow old while the command starts.
+	o.Exec("UPDATE ordertimeout_consumers SET seen_at = seen_at + INTERVAL 1 HOUR")
+	o.expect(0, `These scopes have a consumer: "top_ups"`, "status")
+}

@@ -3,10 +3,15 @@ package operator
 import (
 	"context"
 	"errors"
+	"strconv"
+	"strings"
 
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
+
+// maxScopesNamed keeps the advice to one line.
+const maxScopesNamed = 10
 
 // consumers is what their heartbeats tell of a scope's consumers.
 type consumers struct {
@@ -14,6 +19,8 @@ type consumers struct {
 	blocked []timers.Consumer
 	// readOnly explains why there is no heartbeat: the server would not take one.
 	readOnly bool
+	// otherScopes have a consumer while this one has none. The person may have meant one of them.
+	otherScopes []string
 }
 
 func readConsumers(ctx context.Context, store timers.Store) (consumers, error) {
@@ -25,6 +32,12 @@ func readConsumers(ctx context.Context, store timers.Store) (consumers, error) {
 	for _, consumer := range heartbeats {
 		if consumer.Blockage != "" {
 			found.blocked = append(found.blocked, consumer)
+		}
+	}
+	if found.running == 0 {
+		found.otherScopes, err = store.ServedScopes(ctx, maxScopesNamed)
+		if err != nil {
+			return consumers{}, err
 		}
 	}
 	err = dbconn.CheckWritable(ctx, store.Conn)
@@ -43,6 +56,8 @@ func (c consumers) obstacle(l locale) string {
 	switch {
 	case c.readOnly:
 		return l.say(readOnlyServer)
+	case len(c.otherScopes) > 0:
+		return l.say(noHeartbeat) + " " + l.say(otherScopesServed, quoteAll(c.otherScopes))
 	case c.running == 0:
 		return l.say(noHeartbeat)
 	case len(c.blocked) > 0:
@@ -50,4 +65,12 @@ func (c consumers) obstacle(l locale) string {
 	default:
 		return ""
 	}
+}
+
+func quoteAll(scopes []string) string {
+	quoted := make([]string, len(scopes))
+	for i, scope := range scopes {
+		quoted[i] = strconv.Quote(scope)
+	}
+	return strings.Join(quoted, ", ")
 }
