@@ -28,7 +28,8 @@ func closePlainly(r rig, release steps, key string) {
 		forOrder := strings.NewReplacer("(@keys)", "("+key+")", "@keys", "("+key+")", "@key", key)
 		held := make([]map[string]int, len(release))
 		for i, step := range release {
-			if held[i] = map[string]int{}; step.SQL != "" {
+			held[i] = map[string]int{}
+			if step.SQL != "" {
 				continue
 			}
 			for _, line := range r.rows(forOrder.Replace(step.Select)) {
@@ -61,7 +62,8 @@ func releasePlainly(r rig, step recipe.Step, statement string, held map[string]i
 		return r.DB.Exec(statement).Error
 	}
 	for row, amount := range held {
-		where, withAmount := " WHERE "+step.Key[0]+" = "+row, strings.NewReplacer("@amount", fmt.Sprintf("(%d)", amount))
+		where := " WHERE " + step.Key[0] + " = " + row
+		withAmount := strings.NewReplacer("@amount", fmt.Sprintf("(%d)", amount))
 		if step.Require != "" && r.text("SELECT "+withAmount.Replace(step.Require)+" FROM "+step.Table+where) != "1" {
 			return gorm.ErrInvalidData
 		}

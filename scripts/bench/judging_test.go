@@ -15,7 +15,9 @@ func TestMediansAndPercentiles(t *testing.T) {
 	for n := 200.0; n > 0; n-- {
 		descending = append(descending, n)
 	}
-	if p50, p99 := descending.percentile(50), descending.percentile(99); p50 != 100 || p99 != 198 {
+	p50 := descending.percentile(50)
+	p99 := descending.percentile(99)
+	if p50 != 100 || p99 != 198 {
 		t.Errorf("p50 is %v and p99 is %v, want 100 and 198", p50, p99)
 	}
 }
