@@ -128,6 +128,23 @@ func TestATriggerAndAProcedureRunForEachOrder(t *testing.T) {
 	}
 }
 
+func TestOrdersThatCloseOneAfterAnotherGoInSmallBatchesUntilThoseCollide(t *testing.T) {
+	const orders = 30
+	r := newRig(t, smallShop+"CREATE PROCEDURE remember(k BIGINT) SET @last = k")
+	for _, key := range shoptest.Keys(11, 10+orders) {
+		r.run("INSERT INTO orders (id) VALUES (" + key + ");\nINSERT INTO items VALUES (" + key + ", 1, 1)")
+	}
+	bound := r.Bind(stockRecipe + rawStep("call", "CALL remember(@key)"))
+	if limit := bound.BatchLimit(); limit < orders || limit >= claim.TurnSize {
+		t.Fatalf("the batch limit is %d, want one just under %d", limit, claim.TurnSize)
+	}
+	r.begin().run("UPDATE skus SET stock = 1 WHERE id = 1")
+	r.close(bound, shoptest.Keys(11, 10+orders)...)
+	if limit := bound.BatchLimit(); limit != 0 {
+		t.Errorf("after a collision the batch limit is %d, want none", limit)
+	}
+}
+
 func TestALostTableIsNoOrdersFault(t *testing.T) {
 	r := newRig(t, smallShop)
 	bound := r.Bind(stockRecipe)

@@ -47,7 +47,8 @@ func (s *Shop) Trades(ctx context.Context, tx *gorm.DB, keys []string) (map[stri
 // TellsPaid reports whether the recipe has order.paid.
 func (s *Shop) TellsPaid() bool { return sqlshop.Of(s).TellsPaid() }
 
-// BatchLimit implements shop.Limiter. It is 1 if the recipe says batch = false.
+// BatchLimit implements shop.Limiter. It is 1 if the recipe says batch = false,
+// and may be small if the recipe's orders must close strictly one after another.
 func (s *Shop) BatchLimit() int {
 	if bound := sqlshop.Of(s); bound != nil {
 		return bound.BatchLimit()

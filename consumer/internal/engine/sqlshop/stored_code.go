@@ -64,6 +64,8 @@ func (f *follower) followNames(ctx context.Context, sql fragment) error {
 		isCalled := sql.at(i-1).is("call") || sql.at(i+1).is("(") && !tableEnds[i+1]
 		body, isRoutine := f.routines[t.word]
 		switch {
+		case t.is("@@identity", "@@last_insert_id"):
+			return unknownWork(t.word)
 		case !isCalled:
 		case t.is("last_insert_id", "row_count"), sql.at(i - 1).is("."), sql.at(i-1).is("call") && !isRoutine:
 			return unknownWork(t.word + "()")
@@ -131,14 +133,8 @@ func (f *follower) followBody(ctx context.Context, name, body string) error {
 		if sql.beginsWrite(0) && len(stored.write.Sources) == 0 {
 			return unknownWork(name)
 		}
-		for _, source := range stored.write.Sources {
-			// The code runs with its definer's rights, so it may write a table that this user cannot see.
-			table, err := f.describe(ctx, source.Table)
-			if err == nil {
-				stored.written = append(stored.written, table)
-			} else if !errors.Is(err, shopdb.ErrNoTable) {
-				return err
-			}
+		if err := f.describeStored(ctx, stored); err != nil {
+			return err
 		}
 		stored.changes = stored.findChanges()
 		f.found = append(f.found, stored)
@@ -147,6 +143,25 @@ func (f *follower) followBody(ctx context.Context, name, body string) error {
 		}
 		if err := f.followWrite(ctx, stored); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// describeStored makes sure that we can see each table that a stored statement names.
+// The code runs with its definer's rights, so one that we cannot see may be a view, or have triggers.
+func (f *follower) describeStored(ctx context.Context, stored *step) error {
+	for _, source := range stored.statement.sources() {
+		table, err := f.describe(ctx, source.Table)
+		switch {
+		case errors.Is(err, shopdb.ErrNoTable):
+			return unknownWork(source.Table + " in " + stored.label)
+		case err != nil:
+			return err
+		}
+		isWritten := slices.ContainsFunc(stored.write.Sources, func(written Source) bool { return written.Table == source.Table })
+		if isWritten {
+			stored.written = append(stored.written, table)
 		}
 	}
 	return nil

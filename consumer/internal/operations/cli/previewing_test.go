@@ -38,10 +38,9 @@ func TestPreviewFindsABatchThatDiffers(t *testing.T) {
 	t.Parallel()
 	s := shopWithSharedSKU(t)
 	s.Exec("CREATE TABLE ledger (order_id BIGINT PRIMARY KEY, balance INT)")
-	// A trigger hides from the recipe's rules that the step reads the stock.
-	s.Exec("CREATE TRIGGER balance BEFORE INSERT ON ledger FOR EACH ROW SET NEW.balance = (SELECT available FROM skus WHERE id = 7)")
-	withRecipe(s, "", rawStep("ledger", "INSERT INTO ledger VALUES (@key, 0)")).
-		says("preview 1 2", attention, "only one by one (1): `ledger` added: order_id=1 balance=999997", "batch = false")
+	// A seeded RAND begins anew in each statement, which the recipe's rules do not know.
+	withRecipe(s, "", rawStep("ledger", "INSERT INTO ledger SELECT id, FLOOR(RAND(1) * 1000) FROM orders WHERE id IN @keys")).
+		says("preview 1 2", attention, "only one by one (1): `ledger` added: order_id=2 balance=405", "batch = false")
 }
 
 func TestPreviewSaysWhyAnOrderWouldNotClose(t *testing.T) {
