@@ -10,7 +10,7 @@ const (
 	// mainWorkers is how many batches are under way. While one writes, the others lock and read.
 	mainWorkers = 3
 	// gatherTime is how long a small batch waits for more tasks while the database is busy.
-	gatherTime = 50 * time.Millisecond
+	gatherTime = 100 * time.Millisecond
 	// wakeStep rounds the end of a sleep up, so that tasks which are due together wake together.
 	wakeStep = 250 * time.Microsecond
 )
