@@ -13,10 +13,12 @@ import (
 
 const fewTimers = 1000
 
-// calls are the commands and requests that are timed. KEY stands for an order whose timer is running, and PREFIX for the start of 100 keys.
+// calls are the commands and requests that are timed. KEY stands for an order whose timer is running,
+// PREFIX for the start of 100 keys, and NEW for another key each time.
 var calls = []string{
 	"status", "status --exact", "list", "list --state paid", "list --prefix PREFIX", "show KEY", "refunds list", "mismatches", "payments find KEY", "check", "audit",
 	"GET /v1/status", "GET /v1/orders?state=waiting", "GET /v1/orders/KEY", "GET /v1/activity", "GET /v1/upcoming", "GET /metrics",
+	"PUT /v1/orders/NEW", `POST /v1/orders/NEW/pay {"payment_id":"NEW"}`, `POST /v1/close-due {"keys":["KEY"]}`,
 }
 
 func (l *lab) measureCommands(ctx context.Context) error {
@@ -83,7 +85,7 @@ func (s *shop) timeCall(ctx context.Context, call string) (float64, error) {
 	var times series
 	for began := time.Now(); len(times) < 5 && time.Since(began) < 2*time.Second; {
 		started := time.Now()
-		if err := s.call(ctx, call); err != nil {
+		if err := s.call(ctx, strings.ReplaceAll(call, "NEW", fmt.Sprint("new", len(times)))); err != nil {
 			return 0, err
 		}
 		times = append(times, milliseconds(time.Since(started)))
@@ -92,8 +94,9 @@ func (s *shop) timeCall(ctx context.Context, call string) (float64, error) {
 }
 
 func (s *shop) call(ctx context.Context, call string) error {
-	if path, isRequest := strings.CutPrefix(call, http.MethodGet+" "); isRequest {
-		_, err := fetch(ctx, "http://"+s.closers[0].address+path, s.lab.secret)
+	if method, rest, isRequest := strings.Cut(call, " /"); isRequest {
+		path, body, _ := strings.Cut(rest, " ")
+		_, err := s.request(ctx, method, "http://"+s.closers[0].address+"/"+path, body)
 		return err
 	}
 	if output, err := s.command(ctx, s.ourSettings(), s.lab.programs[ourFolder], strings.Fields(call)...).CombinedOutput(); err != nil {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 var closedTotal = regexp.MustCompile(`(?m)^ordertimeout_closed_total\{trigger="(\w+)"\} (\S+)$`)
@@ -19,7 +20,7 @@ func (s *shop) closesByTrigger(ctx context.Context) (map[string]float64, error) 
 		if p.address == "" {
 			continue
 		}
-		metrics, err := fetch(ctx, "http://"+p.address+"/metrics", s.lab.secret)
+		metrics, err := s.request(ctx, http.MethodGet, "http://"+p.address+"/metrics", "")
 		if err != nil {
 			return nil, fmt.Errorf("read a consumer's metrics: %w", err)
 		}
@@ -34,12 +35,12 @@ func (s *shop) closesByTrigger(ctx context.Context) (map[string]float64, error) 
 	return closes, nil
 }
 
-func fetch(ctx context.Context, url, token string) (body []byte, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+func (s *shop) request(ctx context.Context, method, url, body string) (answer []byte, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Authorization", "Bearer "+s.lab.secret)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
