@@ -143,8 +143,8 @@ func (p *process) ready() bool {
 	return status == http.StatusOK
 }
 
-// patience is far longer than anything takes on a busy machine.
-const patience = 3 * time.Minute
+// patience is far longer than anything takes on a busy machine, even the backlog of a run with a million orders.
+const patience = 10 * time.Minute
 
 func await(ctx context.Context, what string, happened func() bool) error {
 	for began := time.Now(); !happened(); sleep(ctx, 100*time.Millisecond) {
