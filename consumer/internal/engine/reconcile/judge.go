@@ -43,6 +43,8 @@ type Rules struct {
 	Grace time.Duration
 	// TakeOverFrom, if set, leaves the orders that fall due before it to the shop's old closer.
 	TakeOverFrom time.Time
+	// DiscoveredFrom, if set, says that discovery is to find the orders that fall due from then on.
+	DiscoveredFrom time.Time
 }
 
 // needsRow reports whether the order's row can mean anything for this timer. The closer looks after the others.
@@ -88,6 +90,10 @@ func (r Rules) judge(key string, timer *timers.Timer, order row, now time.Time) 
 
 func (r Rules) isOverdue(order row, now time.Time) bool {
 	grace := r.Grace
+	// After an outage discovery may be minutes behind, and then no person is needed.
+	if !r.DiscoveredFrom.IsZero() && !order.Deadline.Before(r.DiscoveredFrom) {
+		grace = max(grace, ClockTolerance)
+	}
 	if order.Deadline.Before(r.TakeOverFrom) {
 		grace = max(grace, oldCloserPatience)
 	}

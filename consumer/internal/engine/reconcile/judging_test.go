@@ -55,3 +55,21 @@ func TestWhatARowMeansForItsTimer(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOrderThatDiscoveryHasYetToFindIsNoMismatch(t *testing.T) {
+	now := time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
+	for name, c := range map[string]struct {
+		overdue, discoveringFor time.Duration
+		kind                    timers.MismatchKind
+	}{
+		"discovery is a little behind": {overdue: time.Minute, discoveringFor: time.Hour},
+		"discovery has missed it":      {overdue: 6 * time.Minute, discoveringFor: time.Hour, kind: timers.OverdueWithoutTimer},
+		"due before discovery began":   {overdue: time.Minute, discoveringFor: time.Second, kind: timers.OverdueWithoutTimer},
+	} {
+		rules := Rules{Grace: 10 * time.Second, DiscoveredFrom: now.Add(-c.discoveringFor)}
+		order := row{Order: ordertable.Order{Key: "1", Unpaid: true, Deadline: now.Add(-c.overdue)}}
+		if got := rules.judge("1", nil, order, now).Kind; got != c.kind {
+			t.Errorf("%s: got the kind %q, want %q", name, got, c.kind)
+		}
+	}
+}

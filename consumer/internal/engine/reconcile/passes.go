@@ -111,6 +111,13 @@ func (r *reconciler) findOrdersWithoutTimer() func(context.Context) (bool, error
 		if err != nil {
 			return false, err
 		}
+		if len(orders) > 0 {
+			progress, err := r.store.Discovery(ctx, false)
+			if err != nil {
+				return false, err
+			}
+			r.comparer.rules.DiscoveredFrom = progress.DueFrom
+		}
 		findings, err := r.comparer.compareUnpaid(ctx, orders, now)
 		if err != nil {
 			return false, err
