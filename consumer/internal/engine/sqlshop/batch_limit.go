@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// smallBatch is too few orders to take turns, and enough to share a commit.
+	// smallBatch is the largest batch that does not wait for its turn.
 	smallBatch = claim.TurnSize - 1
 	// collisionMemory is how long batches stay large after small ones have got in each other's way.
 	collisionMemory = 10 * time.Second
@@ -30,7 +30,7 @@ func (s *Shop) BatchLimit() int {
 	}
 }
 
-// noteCollisions takes it for a collision if busy rows have cost a small batch most of its orders.
+// noteCollisions remembers the time if most orders of a small batch had to leave it because their rows were busy.
 func (s *Shop) noteCollisions(batch *claim.Batch, keys []string) {
 	busy := 0
 	for _, key := range keys {

@@ -1,6 +1,10 @@
 package sqlshop
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/shopdb"
+)
 
 // change is what a step writes.
 type change struct {
@@ -30,15 +34,26 @@ func (s *step) findChanges() change {
 			}
 		}
 		for _, trigger := range s.triggersOn(table) {
-			body, _ := tokenize(trigger.Body)
-			for i, t := range body {
-				if t.is("new") && (body.at(i-1).is("set", "into") || body.at(i-1).is(",") && body.at(i+3).is("=")) {
-					c.columns[body.at(i+2).word] = true
-				}
+			for _, column := range columnsSetBy(trigger) {
+				c.columns[column] = true
 			}
 		}
 	}
 	return c
+}
+
+// columnsSetBy returns the columns of its own row that a trigger assigns, as in SET NEW.level = 1.
+func columnsSetBy(trigger shopdb.Trigger) (columns []string) {
+	// A body that cannot be read makes the whole recipe run order by order, so the error does not matter here.
+	body, _ := tokenize(trigger.Body)
+	for i, t := range body {
+		isFirstTarget := body.at(i-1).is("set", "into")
+		isLaterTarget := body.at(i-1).is(",") && body.at(i+3).is("=")
+		if t.is("new") && (isFirstTarget || isLaterTarget) {
+			columns = append(columns, body.at(i+2).word)
+		}
+	}
+	return columns
 }
 
 // namedIn returns the places where the SQL names one of the changed tables.

@@ -11,7 +11,7 @@ import (
 )
 
 // A step may do more than its text shows, through procedures, functions, triggers
-// and cascades. This file finds those statements, and keeps them in the step's stored.
+// and cascades. This file finds those statements, and keeps them in step.stored.
 
 // unknownWork is something of which we cannot tell what it reads and writes.
 type unknownWork string
@@ -25,7 +25,7 @@ type follower struct {
 	found []*step
 }
 
-// followStoredCode returns an unknownWork if there is some that it cannot read.
+// followStoredCode returns an unknownWork if it meets code that it cannot read.
 func (b *binder) followStoredCode(ctx context.Context) error {
 	for i, s := range b.steps {
 		f := &follower{binder: b, seen: nameSet{}}
