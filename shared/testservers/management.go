@@ -10,6 +10,13 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
+)
+
+// A queue that has not started after these tries is broken, and is deleted as it is.
+const (
+	startTries = 100
+	startPause = 100 * time.Millisecond
 )
 
 // Management is the address of a broker's management API: http://user:password@host:port.
@@ -52,19 +59,37 @@ func (m Management) DeleteAll(ctx context.Context, prefix string) error {
 	if prefix == "" {
 		return errors.New("an empty prefix would delete everything on the broker")
 	}
-	type resource struct{ Name, Vhost string }
 	var failures []error
 	for _, kind := range []string{"queues", "exchanges"} {
 		resources, err := list[resource](ctx, m, kind+"?disable_stats=true&columns=name,vhost")
 		failures = append(failures, err)
 		for _, r := range resources {
-			if strings.HasPrefix(r.Name, prefix) {
-				_, err := m.call(ctx, http.MethodDelete, kind+"/"+url.PathEscape(r.Vhost)+"/"+url.PathEscape(r.Name))
-				failures = append(failures, err)
+			if !strings.HasPrefix(r.Name, prefix) {
+				continue
 			}
+			path := kind + "/" + url.PathEscape(r.Vhost) + "/" + url.PathEscape(r.Name)
+			if kind == "queues" {
+				m.awaitStart(ctx, path)
+			}
+			_, err := m.call(ctx, http.MethodDelete, path)
+			failures = append(failures, err)
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// resource is a queue or an exchange.
+type resource struct{ Name, Vhost string }
+
+// awaitStart waits for a queue that is still being declared. If such a wait queue is deleted, RabbitMQ 3.10 stops
+// all at-least-once dead-lettering until it is restarted. A purge succeeds only once the queue has a leader.
+func (m Management) awaitStart(ctx context.Context, queuePath string) {
+	for range startTries {
+		if _, err := m.call(ctx, http.MethodDelete, queuePath+"/contents"); err == nil {
+			return
+		}
+		time.Sleep(startPause)
+	}
 }
 
 func list[T any](ctx context.Context, m Management, path string) ([]T, error) {
