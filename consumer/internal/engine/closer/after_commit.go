@@ -94,6 +94,7 @@ func (a *attempt) learn(now time.Time) {
 		a.sample.closed = len(a.report.Closed)
 		a.sample.took = now.Sub(a.report.Started)
 		a.sizer.learn(a.sample, now)
+		a.load.learn(a.sample, now)
 	}
 }
 

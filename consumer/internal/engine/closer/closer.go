@@ -68,6 +68,7 @@ type Closer struct {
 	health     *background.Health
 	room       *semaphore.Weighted
 	sizer      *sizer
+	load       loadGauge
 	slots      *callSlots
 	troubles   *troubleLog
 	retries    retrySpacing

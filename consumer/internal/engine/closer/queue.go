@@ -9,8 +9,6 @@ import (
 const (
 	// mainWorkers is how many batches are under way. While one writes, the others lock and read.
 	mainWorkers = 3
-	// gatherTime is how long a small batch waits for more tasks while the database is busy.
-	gatherTime = 100 * time.Millisecond
 	// wakeStep rounds the end of a sleep up, so that tasks which are due together wake together.
 	wakeStep = 250 * time.Microsecond
 )
@@ -22,8 +20,8 @@ type queue struct {
 	troubled []*task
 	sleeping map[time.Time][]*task
 	workers  int
-	// gathering says that a worker is waiting for more tasks, so no other needs to start.
-	gathering bool
+	// gathered is not nil while a worker waits for more tasks, and no other starts meanwhile. Closing it ends the wait.
+	gathered chan struct{}
 }
 
 // retry puts tasks at the head of the queue, because they have already had their wait.
@@ -101,12 +99,15 @@ func (c *Closer) enqueueFirstLocked(tasks []*task) {
 	if len(first) > 0 {
 		c.queue.ready = append(first, c.queue.ready...)
 	}
+	if c.queue.gathered != nil && c.queue.hasEnough(firstBatch) {
+		c.queue.stopGathering()
+	}
 	c.startWorkerLocked()
 }
 
 func (c *Closer) startWorkerLocked() {
 	hasRoom := c.queue.workers == 0 || c.queue.workers < mainWorkers && !c.rehearsing
-	if hasRoom && !c.queue.gathering && len(c.queue.ready)+len(c.queue.troubled) > 0 {
+	if hasRoom && c.queue.gathered == nil && len(c.queue.ready)+len(c.queue.troubled) > 0 {
 		c.queue.workers++
 		go c.work()
 	}
@@ -123,24 +124,6 @@ func (c *Closer) work() {
 	}
 }
 
-// gather lets a small batch grow while the database is busy. An attempt costs a dozen
-// statements however few its orders, and in everyday traffic the shop would pay for those.
-func (c *Closer) gather() {
-	if c.rehearsing || !c.sizer.databaseIsBusy(time.Now()) {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.queue.gathering || len(c.queue.ready) == 0 || len(c.queue.ready) >= leastBatch {
-		return
-	}
-	c.queue.gathering = true
-	c.mu.Unlock()
-	time.Sleep(gatherTime)
-	c.mu.Lock()
-	c.queue.gathering = false
-}
-
 // take returns what is ready, up to a batch. When it returns nil the worker must stop.
 func (c *Closer) take() []*task {
 	limit := c.batchLimit()
@@ -151,7 +134,7 @@ func (c *Closer) take() []*task {
 		from = &c.queue.troubled
 		limit = MaxBatch
 	}
-	if len(*from) == 0 || c.queue.gathering {
+	if len(*from) == 0 || c.queue.gathered != nil {
 		c.queue.workers--
 		return nil
 	}

@@ -16,8 +16,6 @@ const (
 	// among shoppers, because each of them may wait that long for each line of a cart.
 	quietLockTime   = 100 * time.Millisecond
 	crowdedLockTime = 20 * time.Millisecond
-	// busyAttempt is the time from which an attempt on a few orders shows that the database is busy.
-	busyAttempt = 15 * time.Millisecond
 	// sizerMemory is how long the sizer goes by what it has seen.
 	sizerMemory = 2 * time.Second
 )
@@ -33,9 +31,6 @@ type sizer struct {
 	// lastTook is how long the last attempt took that closed orders.
 	lastTook     time.Duration
 	lastLostTurn time.Time
-	// slowSmall counts the small batches in a row that took busyAttempt or longer, and lastSmall is when the last ended.
-	slowSmall int
-	lastSmall time.Time
 }
 
 // sample is what the sizer learns from one attempt.
@@ -78,13 +73,6 @@ func (s *sizer) learn(from sample, now time.Time) {
 	if from.closed > 0 {
 		s.lastTook = from.took
 	}
-	if from.orders < leastBatch {
-		s.lastSmall = now
-		s.slowSmall++
-		if from.took < busyAttempt {
-			s.slowSmall = 0
-		}
-	}
 	if from.busy > 0 && from.hadTurn {
 		// One busy row is not a crowd, because a small batch of ours may have had it.
 		if now.Sub(s.lastBusy) < sizerMemory {
@@ -114,13 +102,6 @@ func (s *sizer) timeLimit() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return max(time.Second, 5*s.lastTook)
-}
-
-// databaseIsBusy reports that the last few small batches were slow, and only just now. One slow commit says nothing.
-func (s *sizer) databaseIsBusy(now time.Time) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.slowSmall >= 3 && now.Sub(s.lastSmall) < 2*gatherTime
 }
 
 // noteLostTurn follows a batch that waited for its turn in vain. The turn is stuck

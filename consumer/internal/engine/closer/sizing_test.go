@@ -59,21 +59,3 @@ func TestASlowShopGetsMoreTimeForABatch(t *testing.T) {
 	}
 }
 
-func TestTheDatabaseCountsAsBusyOnlyJustAfterSeveralSlowSmallBatches(t *testing.T) {
-	s := newSizer()
-	now := time.Now()
-	for range 3 {
-		if s.databaseIsBusy(now) {
-			t.Fatal("it is busy after fewer than three slow batches")
-		}
-		s.learn(sample{orders: 2, took: 2 * busyAttempt}, now)
-	}
-	if !s.databaseIsBusy(now) || s.databaseIsBusy(now.Add(time.Second)) {
-		t.Error("they must count now, and not a second later")
-	}
-	s.learn(sample{orders: 2, took: busyAttempt / 2}, now)
-	s.learn(sample{orders: 1000, took: 10 * busyAttempt}, now)
-	if s.databaseIsBusy(now) {
-		t.Error("it is busy after a quick small batch and a large one")
-	}
-}
