@@ -181,6 +181,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	})
 	c.startBackground(ctx, &tasks, pulse.Leads)
 	c.running.Store(ctx.Err() == nil)
+	c.warnOfHiddenTriggers()
 	c.config.Logger.Info("closing unpaid orders", "trigger", c.trigger.Name(), "scope", c.config.Scope)
 	triggerErr := c.trigger.Run(ctx, c.env)
 	stop()
@@ -276,3 +277,13 @@ func (c *Consumer) Ready(ctx context.Context) error {
 }
 
 func (c *Consumer) blockage() error { return cmp.Or(c.trigger.Err(), c.env.Closer.Err()) }
+
+func (c *Consumer) warnOfHiddenTriggers() {
+	recipe := sqlshop.Of(c.config.Shop)
+	if recipe == nil {
+		return
+	}
+	if note, hidden := recipe.HiddenTriggers(); hidden {
+		c.config.Logger.Warn(note.Text, "remedy", note.Remedy)
+	}
+}

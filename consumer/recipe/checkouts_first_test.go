@@ -6,14 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-sql-driver/mysql"
-
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/claim"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/consumer/recipe"
 	"github.com/ordertimeout/ordertimeout/consumer/shop"
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
-	"github.com/ordertimeout/ordertimeout/shared/testservers"
 )
 
 // In this shop each order has the buyer with its own number.
@@ -130,14 +127,7 @@ func TestWhatGoCodeGaveBackIsUndoneIfItsRecipeCannotCloseTheOrder(t *testing.T) 
 
 func TestAUserWhoMayNotLockTheSideRowsStillClosesOrders(t *testing.T) {
 	r := newRig(t, shopWithBuyers+logToUsers)
-	config, err := mysql.ParseDSN(r.DSN)
-	r.Must(err)
-	config.User = testservers.UniqueName()
-	config.Passwd = "secret"
-	r.run("CREATE USER " + config.User + " IDENTIFIED BY 'secret'")
-	t.Cleanup(func() { r.DB.Exec("DROP USER " + config.User) })
-	r.run("GRANT SELECT, UPDATE ON orders TO " + config.User + ";\nGRANT SELECT, INSERT ON log TO " + config.User)
-	limited := rig{&shoptest.Shop{T: t, DSN: config.FormatDSN()}}.with("multiStatements=true")
+	limited := r.as("GRANT SELECT, UPDATE ON orders TO $user;\nGRANT SELECT, INSERT ON log TO $user")
 	limited.closeAll(orderPart+rawStep("log", "INSERT IGNORE INTO log (id, user_id) VALUES (@key, @key)"), "1", "2")
 	r.want("SELECT user_id FROM log ORDER BY id", "1, 2")
 }

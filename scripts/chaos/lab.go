@@ -91,7 +91,7 @@ func (l *lab) createShop(ctx context.Context) (*mysql.Config, error) {
 	return config, errors.Join(
 		sampleshop.Create(ctx, db, sampleshop.IntegerKeys, skus), consumer.Migrate(ctx, db),
 		db.Exec("CREATE USER shop IDENTIFIED BY '"+config.Passwd+"'").Error,
-		db.Exec("GRANT SELECT, INSERT, UPDATE, DELETE ON shop.* TO shop").Error,
+		db.Exec("GRANT SELECT, INSERT, UPDATE, DELETE, TRIGGER ON shop.* TO shop").Error,
 	)
 }
 

@@ -31,7 +31,7 @@ func (c *checker) checkRecipe(ctx context.Context, db *gorm.DB) {
 		c.checkAgainstTables(ctx, dbconn.Of(db), review)
 	}
 	for _, note := range review.Notes {
-		c.note(note.Part, note.Text, "")
+		c.note(note.Part, note.Text, note.Remedy)
 	}
 }
 

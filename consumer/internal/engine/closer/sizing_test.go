@@ -58,4 +58,3 @@ func TestASlowShopGetsMoreTimeForABatch(t *testing.T) {
 		t.Errorf("the limit went from %s to %s", usual, s.timeLimit())
 	}
 }
-

@@ -25,11 +25,13 @@ type Index struct {
 type Table struct {
 	// Name is as it was given, and SQL is that name quoted.
 	Name, SQL string
+	// Database and BareName are the parts of the name, as the server has them.
+	Database, BareName string
 	// Engine is empty for a view.
 	Engine  string
 	Columns []Column
 	Indexes []Index
-	// Triggers is empty too if this user may not list them.
+	// Triggers is empty too if this user may not list them: see [TriggerRight].
 	Triggers []Trigger
 
 	// database and bare are the parts of the name, as SQL values.
@@ -63,18 +65,18 @@ func (t *Table) where() string {
 // Describe reads a table, which is named as "table" or "database.table".
 func Describe(ctx context.Context, conn dbconn.Conn, name string) (*Table, error) {
 	table := named(name)
-	engines, err := dbconn.Column[string](ctx, conn, "SELECT IFNULL(engine, '') FROM information_schema.tables"+table.where())
+	query := "SELECT table_schema, table_name, IFNULL(engine, '') FROM information_schema.tables" + table.where()
+	err := dbconn.Each(ctx, conn, query, func(rows *sql.Rows) error { return rows.Scan(&table.Database, &table.BareName, &table.Engine) })
 	if err != nil {
 		return nil, err
 	}
-	if len(engines) == 0 {
+	if table.BareName == "" {
 		return nil, fmt.Errorf("the table %s %w", table.SQL, ErrNoTable)
 	}
-	table.Engine = engines[0]
 	if table.Triggers, err = table.readTriggers(ctx, conn); err != nil {
 		return nil, err
 	}
-	query := "SELECT column_name, data_type, IFNULL(numeric_scale, 0), IFNULL(character_octet_length, 0), column_type LIKE '%zerofill', IFNULL(character_set_name, '')," +
+	query = "SELECT column_name, data_type, IFNULL(numeric_scale, 0), IFNULL(character_octet_length, 0), column_type LIKE '%zerofill', IFNULL(character_set_name, '')," +
 		" IFNULL(LENGTH(generation_expression), 0) > 0 AND extra NOT LIKE 'DEFAULT%', extra LIKE '%auto_increment%'" +
 		" FROM information_schema.columns" + table.where() + " ORDER BY ordinal_position"
 	err = dbconn.Each(ctx, conn, query, func(rows *sql.Rows) error {

@@ -29,9 +29,10 @@ type binder struct {
 	allFingerprints map[string]string
 	usedRoutines    map[string]string
 	// reached says that the server has answered.
-	reached  bool
-	views    []string
-	routines map[string]string
+	reached      bool
+	views        []string
+	routines     map[string]string
+	triggerRight shopdb.TriggerRight
 	// literalBackslash says that a backslash in a string is no escape.
 	literalBackslash bool
 }
@@ -70,6 +71,9 @@ func (b *binder) readServer(ctx context.Context) (err error) {
 		return err
 	}
 	if b.routines, err = shopdb.Routines(ctx, b.conn); err != nil {
+		return err
+	}
+	if b.triggerRight, err = shopdb.ReadTriggerRight(ctx, b.conn); err != nil {
 		return err
 	}
 	mode, err := dbconn.Column[string](ctx, b.conn, "SELECT @@sql_mode")

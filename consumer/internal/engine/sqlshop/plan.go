@@ -26,6 +26,8 @@ type plan struct {
 	fingerprints map[string]string
 	// routineBodies has the procedures and functions that the plan relies on.
 	routineBodies map[string]string
+	// hidesTriggers is a written table whose triggers this user may not list, if one was met.
+	hidesTriggers *shopdb.Table
 
 	// rereadStatus says that one order's close may change another's status.
 	rereadStatus bool

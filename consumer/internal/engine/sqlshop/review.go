@@ -44,7 +44,7 @@ func (p *plan) findings() TableFindings {
 }
 
 // Note is a remark on one part of a recipe.
-type Note struct{ Part, Text string }
+type Note struct{ Part, Text, Remedy string }
 
 // StepFindings say how a release step finds its rows.
 type StepFindings struct {
@@ -92,6 +92,9 @@ func Review(ctx context.Context, db *gorm.DB, path string) Findings {
 	if recipe.Order.Batch != nil && !*recipe.Order.Batch {
 		say("order", "orders close one to a transaction, as batch is false")
 	}
+	if note, hidden := p.hiddenTriggers(); hidden {
+		findings.Notes = append(findings.Notes, note)
+	}
 	if p.takesTurns {
 		say("order", "transactions take turns, on all replicas, as one order's close may depend on another's")
 	}
@@ -110,6 +113,22 @@ func Review(ctx context.Context, db *gorm.DB, path string) Findings {
 	}
 	findings.Faults = p.faults
 	return findings
+}
+
+// HiddenTriggers returns a note if orders close slowly only because this user cannot see whether a table has triggers.
+func (s *Shop) HiddenTriggers() (note Note, hidden bool) { return s.plan.Load().hiddenTriggers() }
+
+func (p *plan) hiddenTriggers() (note Note, hidden bool) {
+	for _, shard := range p.shards {
+		if table := shard.hidesTriggers; table != nil {
+			return Note{
+				Part:   "grants",
+				Text:   "orders close one after another, which is much slower, as this user cannot see whether " + table.SQL + " has triggers",
+				Remedy: "GRANT TRIGGER ON " + sqltext.Name(table.Database) + ".* to this user, and restart the consumers",
+			}, true
+		}
+	}
+	return Note{}, false
 }
 
 // leavesUnpaid reports that an order is sure to meet order.unpaid after its close.

@@ -90,6 +90,10 @@ func (b *binder) isView(ctx context.Context, name string) bool {
 // followWrite follows the triggers that a statement fires, and the cascades of its deletes.
 func (f *follower) followWrite(ctx context.Context, s *step) error {
 	for _, table := range s.written {
+		if !f.triggerRight.Covers(table) {
+			f.hidesTriggers = table
+			return unknownWork("a hidden trigger on " + table.SQL)
+		}
 		for _, trigger := range s.triggersOn(table) {
 			if err := f.followBody(ctx, "the trigger "+trigger.Name, trigger.Body); err != nil {
 				return err
