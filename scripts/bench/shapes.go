@@ -32,6 +32,8 @@ type shape struct {
 	workload
 	trigger                                                       trigger
 	goInterface, ownDeadlines, singleKeys, plainInserts, discover bool
+	// fewRights runs the closers as a user who lacks TRIGGER.
+	fewRights bool
 	// times is the multiple of the usual design that the drain aims for; 0 leaves the shape out of the drain.
 	times    float64
 	lateness bool
@@ -64,6 +66,7 @@ var shapes = []shape{
 	{name: "reading-call", title: "a procedure that reads the stock", workload: workload{trait: readingCall}, times: 2, mostOrders: 10_000},
 	{name: "unreadable-call", title: "a procedure that we cannot see into", workload: workload{trait: unreadableCall}, times: 2, mostOrders: 10_000},
 	{name: "hot-call", title: "a procedure that we cannot see into, 3 hot SKUs", workload: workload{hot: true, trait: unreadableCall}, times: 2, mostOrders: 10_000},
+	{name: "rights", title: "a user without the TRIGGER right", fewRights: true, times: 2, mostOrders: 10_000},
 	{name: "gateway", title: "a gateway hook", workload: workload{gateway: true}, times: 4, mostOrders: 20_000},
 	{name: "url", title: "the shop's own cancel code, by close_url", workload: workload{closeURL: true}, times: 1, mostOrders: 5000},
 	{name: "mall", title: "mall's recipe, two thirds paid", workload: workload{trait: mall, stringKeys: true, unpaidOneIn: 3}, times: 2},

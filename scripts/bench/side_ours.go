@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -10,12 +11,14 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/go-sql-driver/mysql"
 	amqp "github.com/rabbitmq/amqp091-go"
 	"gorm.io/gorm"
 
 	"github.com/ordertimeout/ordertimeout/producer"
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
+	"github.com/ordertimeout/ordertimeout/shared/testservers"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -40,7 +43,26 @@ func (s *shop) prepareOurs(ctx context.Context) error {
 	if output, err := s.command(ctx, s.ourSettings(), binary, "migrate").CombinedOutput(); err != nil {
 		return fmt.Errorf("ordertimeout migrate: %w\n%s", err, output)
 	}
+	if s.shape.fewRights {
+		return s.useFewRights(ctx)
+	}
 	return nil
+}
+
+// useFewRights has the closers connect as a new user, who may only read and write rows.
+func (s *shop) useFewRights(ctx context.Context) error {
+	config, err := mysql.ParseDSN(s.dsn)
+	if err != nil {
+		return err
+	}
+	config.User = testservers.UniqueName()
+	config.Passwd = rand.Text()
+	s.dsn = config.FormatDSN()
+	s.cleanup.add(func() error { return s.db.Exec("DROP USER IF EXISTS " + config.User).Error })
+	return errors.Join(
+		s.exec(ctx, "CREATE USER "+config.User+" IDENTIFIED BY '"+config.Passwd+"'"),
+		s.exec(ctx, "GRANT SELECT, INSERT, UPDATE, DELETE ON "+config.DBName+".* TO "+config.User),
+	)
 }
 
 func (s *shop) recipePath() string { return filepath.Join(s.lab.dir, s.name+".toml") }
