@@ -8,6 +8,9 @@ DEMO_RUN    := $(if $(ORDERTIMEOUT_TEST_AMQP_URL),,DEMO_PREFIX=ordertimeout) $(S
 MODULES     := . $(patsubst %/go.mod,%,$(wildcard scripts/bench/*/go.mod))
 SCRIPTS     := .ci/run $(wildcard scripts/*.sh)
 
+# A cache that another checkout has filled names that one's files, and then gives false findings.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
+
 .PHONY: help build demo up test lint bench chaos dist
 
 help: ## List the targets

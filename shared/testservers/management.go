@@ -13,10 +13,10 @@ import (
 	"time"
 )
 
-// A queue that has not started after these tries is broken, and is deleted as it is.
+// A queue that has not started within startPatience is broken, and is deleted as it is.
 const (
-	startTries = 100
-	startPause = 100 * time.Millisecond
+	startPatience = 20 * time.Second
+	startPause    = 100 * time.Millisecond
 )
 
 // Management is the address of a broker's management API: http://user:password@host:port.
@@ -84,7 +84,9 @@ type resource struct{ Name, Vhost string }
 // awaitStart waits for a queue that is still being declared. If such a wait queue is deleted, RabbitMQ 3.10 stops
 // all at-least-once dead-lettering until it is restarted. A purge succeeds only once the queue has a leader.
 func (m Management) awaitStart(ctx context.Context, queuePath string) {
-	for range startTries {
+	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	for ctx.Err() == nil {
 		if _, err := m.call(ctx, http.MethodDelete, queuePath+"/contents"); err == nil {
 			return
 		}

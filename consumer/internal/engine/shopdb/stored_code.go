@@ -48,9 +48,13 @@ func (t *Table) readTriggers(ctx context.Context, conn dbconn.Conn) (triggers []
 	return triggers, err
 }
 
-// Cascades names the tables of the same database in which a foreign key deletes or changes rows when one of this table's is deleted.
+// Cascades returns the quoted names of the tables in the same database in which a foreign key deletes or changes rows when one of this table's is deleted.
 func (t *Table) Cascades(ctx context.Context, conn dbconn.Conn) ([]string, error) {
-	return dbconn.Column[string](ctx, conn, "SELECT CONCAT(IF(constraint_schema = DATABASE(), '', CONCAT(constraint_schema, '.')), table_name)"+
+	names, err := dbconn.Column[string](ctx, conn, "SELECT CONCAT(IF(constraint_schema = DATABASE(), '', CONCAT(constraint_schema, '.')), table_name)"+
 		" FROM information_schema.referential_constraints WHERE constraint_schema = "+t.database+
 		" AND referenced_table_name = "+t.bare+" AND delete_rule IN ('CASCADE', 'SET NULL')")
+	for i, name := range names {
+		names[i] = named(name).SQL
+	}
+	return names, err
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/shopdb"
-	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
 // A step may do more than its text shows, through procedures, functions, triggers
@@ -107,8 +106,7 @@ func (f *follower) followWrite(ctx context.Context, s *step) error {
 			return err
 		}
 		for _, child := range children {
-			quoted := strings.ReplaceAll(sqltext.Name(child), ".", "`.`")
-			if err := f.followBody(ctx, "the cascade to "+child, "DELETE FROM "+quoted); err != nil {
+			if err := f.followBody(ctx, "the cascade to "+child, "DELETE FROM "+child); err != nil {
 				return err
 			}
 		}
