@@ -137,16 +137,23 @@ func (g *callSlots) release(freed slot) []*task {
 	return next
 }
 
+// passQuickSlotLocked goes by the deadlines, because a backlog may have joined the queue after a newer order.
 func (g *callSlots) passQuickSlotLocked() []*task {
-	for i, t := range slices.Backward(g.waiting) {
-		if t.firstCall {
-			g.waiting = slices.Delete(g.waiting, i, i+1)
-			t.slot = quickSlot
-			return []*task{t}
+	var latest *task
+	place := 0
+	for i, t := range g.waiting {
+		if t.firstCall && (latest == nil || !t.deadline.Before(latest.deadline)) {
+			latest = t
+			place = i
 		}
 	}
-	<-g.quick
-	return nil
+	if latest == nil {
+		<-g.quick
+		return nil
+	}
+	g.waiting = slices.Delete(g.waiting, place, place+1)
+	latest.slot = quickSlot
+	return []*task{latest}
 }
 
 func (g *callSlots) queued() int {
