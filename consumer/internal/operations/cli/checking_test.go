@@ -103,16 +103,40 @@ func TestCheckRefusesStatementLogging(t *testing.T) {
 	withRecipe(s, "", "", "MYSQL_DSN="+config.FormatDSN()).says("check", attention, "binlog_format is STATEMENT", "set it to ROW")
 }
 
-func TestCheckNamesMissingGrants(t *testing.T) {
-	t.Parallel()
-	s := shoptest.New(t)
+// userWith returns the DSN of a new user who has these rights on the shop's database.
+func userWith(s *shoptest.Shop, rights string) *mysql.Config {
+	s.T.Helper()
 	config, err := mysql.ParseDSN(s.DSN)
 	s.Must(err)
 	config.User = testservers.UniqueName()
 	config.Passwd = "secret"
 	s.Exec("CREATE USER " + config.User + " IDENTIFIED BY 'secret'")
-	t.Cleanup(func() { s.Exec("DROP USER " + config.User) })
-	s.Exec("GRANT SELECT, INSERT ON " + config.DBName + ".* TO " + config.User)
+	s.T.Cleanup(func() { s.Exec("DROP USER " + config.User) })
+	s.Exec("GRANT " + rights + " ON " + config.DBName + ".* TO " + config.User)
+	return config
+}
+
+func TestCheckAndRunAskForTheTriggerRightWhereTheServerHidesTriggers(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	config := userWith(s, "SELECT, INSERT, UPDATE, DELETE")
+	asUser := "MYSQL_DSN=" + config.FormatDSN()
+	remedy := "GRANT TRIGGER ON `" + config.DBName + "`.*"
+	hidesTriggers := s.Count("SELECT VERSION() NOT LIKE '%MariaDB%'") == 1
+	if hidesTriggers {
+		withRecipe(s, "", "", asUser).says("check", 0, remedy, "No problems")
+	}
+	binary := s.Serve(asUser)
+	testservers.Eventually(t, "the consumer to start", func() bool { return strings.Contains(binary.Log(), "closing unpaid orders") })
+	if warned := strings.Contains(binary.Log(), remedy); warned != hidesTriggers {
+		t.Errorf("run warned: %v, want %v", warned, hidesTriggers)
+	}
+}
+
+func TestCheckNamesMissingGrants(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	config := userWith(s, "SELECT, INSERT")
 	withRecipe(s, "", "", "MYSQL_DSN="+config.FormatDSN()).
 		says("check", attention, "GRANT UPDATE, DELETE ON `"+config.DBName+"`.ordertimeout_timers TO", "problem order.close", `problem release "stock"`, `ok release "log"`)
 }
