@@ -78,13 +78,13 @@ func (o *Order) Reverse(id string) error {
 
 // runAgainWithout restarts the timer of an order that has lost one of its payments, unless another still pays for it.
 func (o *Order) runAgainWithout(lost *timers.Payment, move timers.Move) {
-	paysAlone := func(p timers.Payment) bool { return p.Taken() && !p.Partial }
 	if !lost.Partial && o.has(paysAlone) {
 		return
 	}
 	// The payment that completed the sum no longer does, so it too is owed back if the order closes.
+	winner := o.winner()
 	for _, p := range o.payments {
-		if paysAlone(*p) && !p.ReceivedAt.Before(lost.ReceivedAt) {
+		if p == winner || completes(p, lost) {
 			p.Partial = true
 		}
 	}

@@ -133,13 +133,3 @@ func (o *Order) Closed() {
 		}
 	}
 }
-
-// wasCompleted reports whether a whole payment followed a part. That sale was made before the key was used again.
-func (o *Order) wasCompleted(part *timers.Payment) bool {
-	for _, p := range o.payments {
-		if p.Taken() && !p.Partial && !p.ReceivedAt.Before(part.ReceivedAt) {
-			return true
-		}
-	}
-	return false
-}

@@ -89,7 +89,7 @@ type Payment struct {
 	// Unchecked means that a consumer has yet to read the order's row for this payment.
 	Unchecked  bool
 	ReceivedAt time.Time
-	// JudgedAt is when the payment got its present outcome.
+	// JudgedAt is when the payment got its present outcome, or when a part of its sale was reported after that.
 	JudgedAt time.Time
 	// SettledAt is zero exactly while a refund is due.
 	SettledAt time.Time

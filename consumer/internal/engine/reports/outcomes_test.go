@@ -157,6 +157,34 @@ func TestPartsAreOwedBackOnlyIfTheOrderCloses(t *testing.T) {
 	r.CheckBooks(2)
 }
 
+func TestAPartThatIsReportedLateBelongsToTheSaleThatWasPaid(t *testing.T) {
+	r := newRig(t)
+	keys := shoptest.Keys(1, 3)
+	r.Checkout(keys)
+	r.start(consumer.Config{})
+	for _, key := range keys {
+		r.callback(key, "rest")
+		r.expect(key, timers.Paid, "rest:accepted")
+	}
+	r.report("1", "deposit", "applied", "partial")
+	r.report("3", "deposit", "applied", "partial")
+	r.awaitJudged()
+
+	r.Exec("UPDATE orders SET status = 0, payment_id = NULL")
+	r.report("1", "deposit", "reversed")
+	// Of this part, the bounce is the first that we hear.
+	r.report("2", "deposit", "reversed", "partial")
+	r.InTx(func(tx *gorm.DB) error { return r.Producer.Reopen(t.Context(), tx, "3") })
+	r.awaitJudged()
+	for _, key := range keys {
+		r.expire(key)
+	}
+	r.Await(timers.Closed, keys...)
+	r.expect("1", timers.Closed, "deposit:reversed rest:refund:closed")
+	r.expect("2", timers.Closed, "deposit:reversed rest:refund:closed")
+	r.expect("3", timers.Closed, "deposit:accepted rest:accepted")
+}
+
 func TestPartsOfAnOrderThatTheShopClosedGoToAPerson(t *testing.T) {
 	r := newRig(t)
 	keys := shoptest.Keys(1, 3)
