@@ -32,6 +32,17 @@ const busyShop = `CREATE TABLE orders (id INT PRIMARY KEY, status INT, member_id
 	CREATE TABLE gifts (basket_id INT, FOREIGN KEY (basket_id) REFERENCES baskets (id) ON DELETE CASCADE);
 	INSERT INTO baskets VALUES (1), (2), (3), (4);
 	INSERT INTO gifts SELECT id FROM baskets;
+	CREATE TABLE purses (id INT PRIMARY KEY, cash INT DEFAULT 0, bonus INT DEFAULT 0);
+	CREATE TRIGGER statement AFTER UPDATE ON purses FOR EACH ROW INSERT INTO ledger (kind, order_id, member_id, total) VALUES (30, NEW.cash, NEW.id, NEW.bonus);
+	INSERT INTO purses (id) VALUES (1), (2);
+	CREATE TABLE seats (id INT PRIMARY KEY, taken INT, price INT DEFAULT 0, UNIQUE (id, taken));
+	CREATE TABLE guests (seat_id INT, seated INT, FOREIGN KEY (seat_id, seated) REFERENCES seats (id, taken) ON UPDATE CASCADE);
+	INSERT INTO seats (id, taken) SELECT id, 1 FROM baskets;
+	INSERT INTO guests SELECT id, 1 FROM seats;
+	CREATE TABLE bins (id INT PRIMARY KEY, code INT UNIQUE, a INT DEFAULT 0, b INT DEFAULT 0, rough DOUBLE(10, 1) DEFAULT 0);
+	INSERT INTO bins (id, code) VALUES (1, 7);
+	CREATE TABLE parts (product_id INT, sku_id INT);
+	INSERT INTO parts VALUES (1, 1), (1, 2);
 	CREATE PROCEDURE pay_children(k INT) UPDATE orders SET status = 1 WHERE parent_id = k AND status = 0;
 	`
 
@@ -39,6 +50,7 @@ var busyShopState = []string{
 	"SELECT * FROM orders", "SELECT * FROM items ORDER BY 1, 2, 3", "SELECT * FROM skus", "SELECT * FROM products", "SELECT * FROM members",
 	"SELECT * FROM coupons ORDER BY id", "SELECT kind, order_id, member_id, total FROM ledger ORDER BY 1, 2, 3, 4", "SELECT * FROM tally", "SELECT * FROM wallets",
 	"SELECT * FROM cards", "SELECT * FROM receipts ORDER BY 1", "SELECT * FROM gifts ORDER BY 1",
+	"SELECT * FROM purses", "SELECT * FROM seats ORDER BY 1", "SELECT * FROM guests ORDER BY 1", "SELECT * FROM bins",
 }
 
 // breadth is how a recipe closes a batch.
@@ -69,6 +81,13 @@ var (
 	restock = onSKUs("quantity = quantity + @amount", "")
 	refund  = on("members", "SELECT id, member_id, points FROM orders WHERE id IN @keys", "balance = IFNULL(balance, 0) + @amount", "")
 )
+
+var markLines = raw("UPDATE items SET state = 1 WHERE order_id = @key")
+
+// countUnmarked logs how many of the lines that meet a condition are not yet marked.
+func countUnmarked(joins, condition string) steps {
+	return steps{markLines, raw(intoLedger + "SELECT 25, @key, 0, COUNT(*) FROM items i " + joins + " WHERE i.state = 0 AND " + condition)}
+}
 
 type steps = []recipe.Step
 
@@ -177,6 +196,39 @@ var habits = []struct {
 	}},
 	{"cascade that nothing reads", whole, steps{restock, raw("DELETE FROM baskets WHERE id = @key")}},
 	{"cascade that a step reads", singly, steps{raw("DELETE FROM baskets WHERE id = @key"), raw(intoLedger + "SELECT 24, @key, 0, COUNT(*) FROM gifts")}},
+	{"count of the order's own lines", whole, countUnmarked("", "(i.order_id = @key AND (quantity > 1 OR sku_id BETWEEN 1 AND 2))")},
+	{"count of the order's own lines, by a join", whole, countUnmarked("JOIN orders o ON o.id = i.order_id", "o.id = @key")},
+	{"own lines or others", singly, countUnmarked("", "(i.order_id = @key OR i.sku_id = 1)")},
+	{"lines that are not the order's", singly, countUnmarked("", "NOT i.order_id = @key")},
+	{"the next order's lines", singly, countUnmarked("", "i.order_id = @key + 1")},
+	{"a list with the order in it", singly, countUnmarked("", "i.order_id IN (@key, 2, 3)")},
+	{"an outer join that limits nothing", singly, countUnmarked("LEFT JOIN orders o ON o.id = i.order_id AND o.id = @key", "TRUE")},
+	{"a sub-query with a column of the same name", singly, countUnmarked("", "sku_id IN (SELECT id FROM coupons WHERE order_id = @key)")},
+	{"a UNION that uses an alias again", singly, steps{markLines, on("skus",
+		"SELECT o.id, 2, 1 FROM orders o WHERE o.id IN @keys UNION ALL "+
+			"SELECT o.parent_id, i.sku_id, i.quantity FROM orders o JOIN items i ON i.order_id = o.id WHERE o.parent_id IN @keys AND i.state = 0",
+		"quantity = quantity + @amount", "")}},
+	{"lines passed on to the next order", singly, steps{restock, raw("UPDATE items SET order_id = order_id + 1 WHERE order_id = @key")}},
+	{"log of the order's lines or others", whole, steps{raw(intoLedger + "SELECT 26, order_id, sku_id, 0 FROM items WHERE (order_id IN @keys OR sku_id = 2)")}},
+	{"select that looks at other rows of its table", singly, steps{on("coupons",
+		"SELECT id, LEAST(id, 2) FROM orders WHERE id IN @keys AND NOT EXISTS (SELECT 1 FROM coupons WHERE used = 0)", "used = 0", "")}},
+	{"bundle from the stock of its parts", singly, steps{restock, raw(intoLedger +
+		"SELECT 27, @key, 0, MIN(s.quantity) FROM parts p JOIN skus s ON s.id = p.sku_id WHERE p.product_id = 1")}},
+	{"one row under two keys", singly, steps{
+		{Select: "SELECT id, 1, 1 FROM orders WHERE id IN @keys AND id = 1", Table: "bins", Key: recipe.Names{"id"}, Set: "a = a * 2 + @amount"},
+		{Select: "SELECT id, 7, 1 FROM orders WHERE id IN @keys AND id > 1", Table: "bins", Key: recipe.Names{"code"}, Set: "b = b * 2 + @amount"},
+	}},
+	{"sum in a column that rounds", sideBySide, steps{on("bins", "SELECT id, 1, 1 FROM orders WHERE id IN @keys", "rough = rough + @amount", "")}},
+	{"trigger that reads what another step writes", singly, steps{
+		raw("UPDATE purses SET cash = cash + 10 WHERE id = (SELECT member_id FROM orders WHERE id = @key)"),
+		raw("UPDATE purses SET bonus = bonus + 1 WHERE id = (SELECT member_id FROM orders WHERE id = @key)"),
+	}},
+	{"update that cascades to what a step reads", singly, steps{
+		raw("UPDATE seats SET taken = 0 WHERE id = @key"), raw(intoLedger + "SELECT 28, @key, 0, SUM(seated) FROM guests"),
+	}},
+	{"update that does not cascade", whole, steps{
+		raw("UPDATE seats SET price = 1 WHERE id = @key"), raw(intoLedger + "SELECT 29, @key, 0, SUM(seated) FROM guests"),
+	}},
 	{"procedure that reads the stock", singly, steps{restock, raw("CALL note_stock(@key)")}},
 	{"procedure that changes other orders' lines", singly, steps{restock, raw("CALL empty_children(@key)")}},
 	{"procedure that settles other orders", singly, steps{restock, raw("CALL pay_children(@key)")}},

@@ -1,11 +1,13 @@
 package recipe_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/sqlshop"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
 )
@@ -52,7 +54,8 @@ func TestBatchesAreWholeOnlyWhereTheUserWouldSeeATrigger(t *testing.T) {
 		byRole: false,
 		byRole + "SET DEFAULT ROLE $user_role /*!80000 TO */ /*M! FOR */ $user": true,
 	} {
-		whole := r.as(plainRights+grants).Bind(stockRecipe).BatchLimit() == 0
+		notes := sqlshop.Review(t.Context(), r.as(plainRights+grants).DB, shoptest.WriteFile(t, stockRecipe)).Notes
+		whole := !strings.Contains(fmt.Sprint(notes), "order by order")
 		if want := seesTriggers || isMariaDB; whole != want {
 			t.Errorf("after %q batches are whole: %v, want %v", grants, whole, want)
 		}

@@ -113,6 +113,14 @@ func TestAmountsAreExact(t *testing.T) {
 	r.want("SELECT weight FROM skus WHERE id > 0", "9007199254740993.3000000001, -0.0000000001")
 }
 
+func TestAFloatingPointColumnWithAScaleLosesNoFraction(t *testing.T) {
+	r := newRig(t, smallShop+`ALTER TABLE skus MODIFY weight DOUBLE(10, 2) DEFAULT 0;
+		INSERT INTO items VALUES (1, 1, 0.25), (2, 1, 0.124)`)
+	o := r.close(r.Bind(orderPart+stockStep(lines, "weight = weight + @amount")), "1", "2")
+	wantError(t, o.failures["2"], "the amount 0.124 has a fraction that the double column `weight` cannot hold")
+	r.want("SELECT CAST(weight AS CHAR) FROM skus WHERE id = 1", "0.25")
+}
+
 func TestATriggerAndAProcedureRunForEachOrder(t *testing.T) {
 	r := newRig(t, smallShop+`INSERT INTO items VALUES (1, 1, 2), (2, 1, 3);
 		CREATE TRIGGER audit AFTER UPDATE ON skus FOR EACH ROW INSERT INTO log (order_id, note) VALUES (0, NEW.stock);
@@ -125,23 +133,6 @@ func TestATriggerAndAProcedureRunForEachOrder(t *testing.T) {
 		if got := r.Bind(text).BatchLimit(); got != want {
 			t.Errorf("%s\nhas the batch limit %d, want %d", text, got, want)
 		}
-	}
-}
-
-func TestOrdersThatCloseOneAfterAnotherGoInSmallBatchesUntilThoseCollide(t *testing.T) {
-	const orders = 30
-	r := newRig(t, smallShop+"CREATE PROCEDURE remember(k BIGINT) SET @last = k")
-	for _, key := range shoptest.Keys(11, 10+orders) {
-		r.run("INSERT INTO orders (id) VALUES (" + key + ");\nINSERT INTO items VALUES (" + key + ", 1, 1)")
-	}
-	bound := r.Bind(stockRecipe + rawStep("call", "CALL remember(@key)"))
-	if limit := bound.BatchLimit(); limit < orders || limit >= claim.TurnSize {
-		t.Fatalf("the batch limit is %d, want one just under %d", limit, claim.TurnSize)
-	}
-	r.begin().run("UPDATE skus SET stock = 1 WHERE id = 1")
-	r.close(bound, shoptest.Keys(11, 10+orders)...)
-	if limit := bound.BatchLimit(); limit != 0 {
-		t.Errorf("after a collision the batch limit is %d, want none", limit)
 	}
 }
 

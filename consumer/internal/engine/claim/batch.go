@@ -13,10 +13,6 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/outbox"
 )
 
-// TurnSize is the size from which batches take turns at the shop's rows, across all replicas.
-// Side by side, two of them would mostly find each other's rows busy.
-const TurnSize = 32
-
 // Batch is the orders that one transaction is closing.
 type Batch struct {
 	// Tx is the transaction.

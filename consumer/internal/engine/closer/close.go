@@ -12,8 +12,13 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
-// claimGrace lets a checkout that is about to commit do so, which is quicker than a second attempt.
-const claimGrace = 4 * time.Millisecond
+const (
+	// From turnSize on, batches take turns at the shop's rows, across all replicas.
+	// Side by side, two of them would mostly find each other's rows busy.
+	turnSize = 32
+	// claimGrace lets a checkout that is about to commit do so, which is quicker than a second attempt.
+	claimGrace = 4 * time.Millisecond
+)
 
 var (
 	errNoTurn  = errors.New("another batch keeps the turn")
@@ -26,7 +31,7 @@ func (a *attempt) close(ctx context.Context, closing []*task) error {
 		return nil
 	}
 	// A batch that already has a row that checkouts want must not wait for its turn.
-	a.sample.hadTurn = len(closing) >= claim.TurnSize && len(a.waitFor) == 0 && a.sizer.turnsWork(time.Now())
+	a.sample.hadTurn = len(closing) >= turnSize && len(a.waitFor) == 0 && a.sizer.turnsWork(time.Now())
 	if a.sample.hadTurn {
 		farthest, err := a.tx.timers.FarthestLook(ctx)
 		if err != nil {

@@ -16,7 +16,7 @@ type Column struct {
 	Name string
 	// Type is the bare type, such as "bigint".
 	Type string
-	// Scale is the number of decimal places of an exact number.
+	// Scale is the number of decimal places, if the column [Column.HasScale].
 	Scale int32
 	// Length is the most bytes that a text or binary column holds.
 	Length int
@@ -41,6 +41,9 @@ func (c Column) IsExactNumber() bool {
 	}
 	return false
 }
+
+// HasScale reports a column that rounds to a fixed number of decimal places, as DOUBLE(10, 2) also does.
+func (c Column) HasScale() bool { return c.IsExactNumber() || c.Scale > 0 }
 
 // IsText reports a column of characters or bytes.
 func (c Column) IsText() bool { return c.Length > 0 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
 // Trigger is a database trigger on a table.
@@ -48,13 +49,33 @@ func (t *Table) readTriggers(ctx context.Context, conn dbconn.Conn) (triggers []
 	return triggers, err
 }
 
-// Cascades returns the quoted names of the tables in the same database in which a foreign key deletes or changes rows when one of this table's is deleted.
-func (t *Table) Cascades(ctx context.Context, conn dbconn.Conn) ([]string, error) {
-	names, err := dbconn.Column[string](ctx, conn, "SELECT CONCAT(IF(constraint_schema = DATABASE(), '', CONCAT(constraint_schema, '.')), table_name)"+
-		" FROM information_schema.referential_constraints WHERE constraint_schema = "+t.database+
-		" AND referenced_table_name = "+t.bare+" AND delete_rule IN ('CASCADE', 'SET NULL')")
-	for i, name := range names {
-		names[i] = named(name).SQL
-	}
-	return names, err
+// Cascade is one column of a foreign key, with what the key does when its parent changes.
+type Cascade struct {
+	// Child is the quoted name of the table that has the key.
+	Child                string
+	Column, ParentColumn string
+	// OnDelete and OnUpdate are rules such as "CASCADE", "SET NULL" or "RESTRICT".
+	OnDelete, OnUpdate string
+}
+
+// CascadesByParent has cascades under the bare name of their parent table.
+type CascadesByParent map[string][]Cascade
+
+// Cascades reads the foreign keys within one database. It reads them all at once, as MariaDB opens every table for this.
+func Cascades(ctx context.Context, conn dbconn.Conn, database string) (CascadesByParent, error) {
+	name := sqltext.Text(database)
+	query := "SELECT k.referenced_table_name, CONCAT(IF(k.table_schema = DATABASE(), '', CONCAT(k.table_schema, '.')), k.table_name)," +
+		" k.column_name, k.referenced_column_name, r.delete_rule, r.update_rule" +
+		" FROM information_schema.referential_constraints r JOIN information_schema.key_column_usage k" +
+		" ON k.table_name = r.table_name AND k.constraint_name = r.constraint_name" +
+		" WHERE r.constraint_schema = " + name + " AND k.table_schema = " + name + " AND k.referenced_table_schema = " + name
+	cascades := CascadesByParent{}
+	return cascades, dbconn.Each(ctx, conn, query, func(rows *sql.Rows) error {
+		var parent, child string
+		var c Cascade
+		err := rows.Scan(&parent, &child, &c.Column, &c.ParentColumn, &c.OnDelete, &c.OnUpdate)
+		c.Child = named(child).SQL
+		cascades[parent] = append(cascades[parent], c)
+		return err
+	})
 }

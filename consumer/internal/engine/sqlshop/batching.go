@@ -2,9 +2,7 @@ package sqlshop
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 )
 
 // This file keeps one promise: a batch gives what closing its orders one by one
@@ -39,6 +37,9 @@ func (p *plan) planBatches(unknown unknownWork) {
 		for _, stored := range s.stored {
 			p.compareStored(s, stored, statuses)
 		}
+		for _, other := range p.steps {
+			p.compareKeys(s, other)
+		}
 	}
 	for i, s := range p.steps {
 		if unknown != "" {
@@ -62,8 +63,12 @@ func (p *plan) compareStored(s, stored *step, statuses fragment) {
 	}
 	meets := func(other *step) bool { return stored.affects(other) || other.affects(stored) }
 	for _, other := range p.steps {
-		// The statements of a procedure run order by order among themselves.
-		if other == s && s.isCall() || !slices.ContainsFunc(other.withStored(), meets) {
+		if !slices.ContainsFunc(other.withStored(), meets) {
+			continue
+		}
+		if other == s && s.isCall() {
+			// Within a transaction, the statements of a procedure run order by order as it is.
+			p.takesTurns = true
 			continue
 		}
 		p.markSingly(stored.label+" and "+other.label+" may depend on each other", s, other)
@@ -75,8 +80,11 @@ func (p *plan) compareStored(s, stored *step, statuses fragment) {
 	}
 }
 
+// markSingly is for steps through which one order's close may depend on any other's.
+// Transactions side by side would not see each other's changes, so they take turns.
 func (p *plan) markSingly(reason string, steps ...*step) {
 	p.singly = true
+	p.takesTurns = true
 	for _, s := range steps {
 		s.inOrder = reason
 	}
@@ -86,6 +94,9 @@ func (s *step) withStored() []*step { return append([]*step{s}, s.stored...) }
 
 // affects reports whether the step's change may alter anything that the reader does, for whichever order.
 func (s *step) affects(reader *step) bool {
+	if reader.firedBy == s {
+		return false
+	}
 	readsRows := reader.isRowStep() && (s.changes.readBy(reader.query) || s.changes.readBy(reader.requireQuery()))
 	return readsRows || s.changes.touches(reader) || s.changes.readBy(reader.exposedTo(s))
 }
@@ -122,7 +133,8 @@ func (p *plan) compareSelect(writer, reader *step) {
 	}
 	reader.reread = true
 	// A select that picks among the rows of its own step, such as the first used coupon, is after the rows that it returns.
-	picksOwnRows := writer == reader && len(writer.changes.namedIn(reader.query)) == 1
+	named := writer.changes.namedIn(reader.query)
+	picksOwnRows := writer == reader && len(named) == 1 && named[0].depth == 0
 	if picksOwnRows || writer.readsOnlyHeldRows(reader.query) {
 		markInOrder(writer, reader)
 	} else {
@@ -156,11 +168,23 @@ func (p *plan) compareRows(writer, reader *step) {
 	sameColumns := writer.changes.tables[bareName(reader.Table)] && slices.Concat(reader.set, reader.require).mentionsAny(writer.changes.columns)
 	switch {
 	case !moves && (!sameColumns || writer == reader):
-	case maps.Equal(setOf(writer.Key...), setOf(reader.Key...)):
+	case writer.hasKeyOf(reader):
 		markInOrder(writer, reader)
 	default:
 		p.entangle(writer, reader)
 	}
+}
+
+// compareKeys is for two steps that run order by order on one table. Under different keys, we cannot tell which orders share a row.
+func (p *plan) compareKeys(s, other *step) {
+	sameTable := s.isRowStep() && other.isRowStep() && bareName(s.Table) == bareName(other.Table)
+	if sameTable && s.inOrder != "" && other.inOrder != "" && !s.hasKeyOf(other) {
+		p.entangle(s, other)
+	}
+}
+
+func (s *step) hasKeyOf(other *step) bool {
+	return slices.EqualFunc(s.Key, other.Key, func(a, b string) bool { return folded(a) == folded(b) })
 }
 
 // markInOrder is for steps that depend on each other only through rows that their orders hold.
@@ -172,57 +196,8 @@ func markInOrder(writer, reader *step) {
 	reader.inOrder = cmp.Or(reader.inOrder, "it depends on what "+writer.label+" changes")
 }
 
-// entangle is for steps through which one order's close may depend on any other's.
-// Transactions side by side would not see each other's changes, so they take turns.
+// entangle is markSingly for a step that reads what another writes.
 func (p *plan) entangle(writer, reader *step) {
 	markInOrder(writer, reader)
-	p.singly = true
-	p.takesTurns = true
-}
-
-// mixesOrders reports SQL with @keys whose rows for one order may depend on which others are in the list.
-func (s *step) mixesOrders() bool {
-	sql := s.tied()
-	outer, subqueries := sql.cutSubqueries()
-	// Only a select says whose each row is.
-	anonymous := !s.isRowStep()
-	if subqueries.has(keysName) {
-		// A sub-query gives a row once however many orders lead to it.
-		return anonymous || sql.folds() || sql.has("over", "not") || sql.count(keysName) > 1
-	}
-	if outer.has("over", "intersect", "except") || anonymous && outer.has("distinct", "union") {
-		return true
-	}
-	return slices.ContainsFunc(outer.split("union"), func(branch fragment) bool {
-		links := branch.links()
-		tie := slices.IndexFunc(links, func(l Link) bool { return l.To.Name == keysName })
-		if tie < 0 || branch.count(keysName) > 1 || anonymous && branch.index("or", "|") < len(branch) {
-			return true
-		}
-		return branch.folds() && !branch.groupsBy(links[tie].From, !anonymous)
-	})
-}
-
-var aggregates = strings.Fields(`sum count min max avg group_concat json_arrayagg json_objectagg any_value
-	bit_and bit_or bit_xor std stddev stddev_pop stddev_samp variance var_pop var_samp`)
-
-// folds reports a query that makes one row of several.
-func (f fragment) folds() bool {
-	for i, t := range f {
-		if t.is("group") || t.is(aggregates...) && f.at(i+1).is("(") {
-			return true
-		}
-	}
-	return false
-}
-
-// groupsBy reports a GROUP BY that has the column, or if orFirst, the select's first column.
-func (f fragment) groupsBy(column ColumnName, orFirst bool) bool {
-	group := f[min(f.index("group")+2, len(f)):]
-	first := f.columnAt(f.index(",", "as", "from") - 1)
-	return !group.has("rollup") && slices.ContainsFunc(group[:group.index("having", "order", "on")].split(","), func(term fragment) bool {
-		named := term.columnAt(len(term) - 1)
-		plain := len(term) == 1 || len(term) == 3 && named.Table != ""
-		return plain && (named == column || orFirst && (named == first || named.Name == "1"))
-	})
+	p.markSingly(reader.inOrder, reader)
 }

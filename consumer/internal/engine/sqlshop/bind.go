@@ -28,6 +28,8 @@ type binder struct {
 	tables          map[string]*shopdb.Table
 	allFingerprints map[string]string
 	usedRoutines    map[string]string
+	// cascades has those of each database that has been asked.
+	cascades map[string]shopdb.CascadesByParent
 	// reached says that the server has answered.
 	reached      bool
 	views        []string
@@ -42,6 +44,7 @@ func newBinder(ctx context.Context, conn dbconn.Preparer, first *plan) *binder {
 	first.fingerprints = map[string]string{}
 	first.routineBodies = map[string]string{}
 	b := &binder{conn: conn, tables: map[string]*shopdb.Table{}, allFingerprints: first.fingerprints, usedRoutines: first.routineBodies}
+	b.cascades = map[string]shopdb.CascadesByParent{}
 	b.reached = isBlank(first.table) || first.note(b.readServer(ctx))
 	return b
 }
@@ -217,7 +220,7 @@ func (b *binder) bindRows(ctx context.Context, s *step) error {
 	}
 	for _, a := range assignmentsOf(s.set) {
 		column, _ := table.Column(a.column)
-		if a.value.has(amountName) && column.IsExactNumber() && (s.narrowest == nil || column.Scale < s.narrowest.Scale) {
+		if a.value.has(amountName) && column.HasScale() && (s.narrowest == nil || column.Scale < s.narrowest.Scale) {
 			s.narrowest = &column
 		}
 	}

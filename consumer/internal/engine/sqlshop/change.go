@@ -23,6 +23,10 @@ func (s *step) findChanges() change {
 	if len(s.write.set) == 0 {
 		return c
 	}
+	if value := s.write.assigned(c.owner); value != nil && !value.isConstant() {
+		// The rows may pass to another order.
+		c.owner = ""
+	}
 	c.columns = nameSet{}
 	for _, a := range s.write.set {
 		c.columns[a.column] = true
@@ -78,43 +82,56 @@ func (c change) readBy(sql fragment) bool {
 	return false
 }
 
-// joins returns what the SQL sets the columns of the changed table equal to, or nothing if it names that table more than once.
-func (c change) joins(sql fragment) []Link {
+// joins returns what the columns of the changed table are sure to equal in the SQL, or nothing if it names that table more than once.
+func (c change) joins(sql fragment) []tie {
 	named := c.namedIn(sql)
 	if len(named) != 1 {
 		return nil
 	}
-	return slices.DeleteFunc(sql.links(), func(l Link) bool {
-		return l.From.Table != folded(named[0].Alias) && (l.From.Table != "" || l.depth < named[0].depth)
-	})
+	reading := sql.blockAt(named[0].end - 1)
+	return slices.DeleteFunc(sql.ties(), func(t tie) bool { return t.block != reading || !t.From.mayBeIn(named[0]) })
 }
 
 // crosses reports whether the SQL, run for one order, may see the change that was made for another.
 func (c change) crosses(sql fragment) bool {
-	if !c.readBy(sql) {
-		return false
-	}
-	hasKey := map[ColumnName]bool{}
-	for _, l := range sql.links() {
-		hasKey[l.From] = hasKey[l.From] || l.To.IsKey()
-	}
-	return !slices.ContainsFunc(c.joins(sql), func(l Link) bool {
-		return c.owner != "" && l.From.Name == c.owner && (l.To.IsKey() || hasKey[l.To])
+	return c.readBy(sql) && !slices.ContainsFunc(c.joins(sql), func(t tie) bool {
+		return c.owner != "" && t.From.Name == c.owner && sql.isOrderKey(t.To, t.block)
 	})
 }
 
 // readsOnlyHeldRows reports whether the SQL finds the rows that a row step
 // changes by the very columns that the step's select returns, as a ledger finds a balance.
 func (s *step) readsOnlyHeldRows(sql fragment) bool {
-	returned := s.query[:s.query.index("from")]
-	returned = returned[returned.index(","):]
 	joined := nameSet{}
-	for _, l := range s.changes.joins(sql) {
-		if !isNumber(l.To.Name) && l.To.Name != "" && slices.Contains(returned.words(), l.To.Name) {
-			joined[l.From.Name] = true
+	for _, t := range s.changes.joins(sql) {
+		if s.returns(t.To, sql) {
+			joined[t.From.Name] = true
 		}
 	}
 	return len(s.Key) > 0 && !slices.ContainsFunc(s.Key, func(column string) bool { return !joined[folded(column)] })
+}
+
+// returns reports whether a column of some other SQL is one that the step's select returns.
+func (s *step) returns(column ColumnName, sql fragment) bool {
+	returned := s.query[:s.query.index("from")]
+	returned = returned[returned.index(","):]
+	if column.Name == "" || isNumber(column.Name) || !slices.Contains(returned.words(), column.Name) {
+		return false
+	}
+	selected := nameSet{}
+	for _, source := range s.query.sources() {
+		selected[bareName(source.Table)] = true
+	}
+	seen := nameSet{}
+	for _, source := range sql.sources() {
+		table := bareName(source.Table)
+		// A table that is joined to itself may lead to other orders, and one that the select does not read may lead anywhere.
+		if seen[table] || column.mayBeIn(source) && !selected[table] && !s.changes.tables[table] {
+			return false
+		}
+		seen[table] = true
+	}
+	return true
 }
 
 // touches reports whether the change may add, remove or rename the rows of a row step.

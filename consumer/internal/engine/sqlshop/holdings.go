@@ -130,7 +130,7 @@ func (s *step) amount(cell shopdb.Value, known map[shopdb.Value]decimal.Decimal)
 	}
 	column := s.narrowest
 	if column != nil && !amount.Truncate(column.Scale).Equal(amount) {
-		return decimal.Zero, fmt.Errorf("the amount %s has a fraction that the %s column %s cannot hold", amount, column.Type, column.SQL())
+		return decimal.Zero, fmt.Errorf("the amount %s has a fraction that the %s column %s cannot hold; convert or round it in the select", amount, column.Type, column.SQL())
 	}
 	known[cell] = amount
 	return amount, nil

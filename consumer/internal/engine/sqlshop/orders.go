@@ -112,7 +112,6 @@ func (s *Shop) Close(ctx context.Context, given *shop.Batch) error {
 		if err := c.close(ctx, orders, 0); err != nil {
 			return err
 		}
-		s.noteCollisions(batch, keys)
 		if len(s.recipe.Release) == 0 {
 			return c.failIfAnyLeft(orders)
 		}

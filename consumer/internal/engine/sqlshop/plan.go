@@ -65,6 +65,8 @@ type step struct {
 	sideRows  []sideRows
 	// stored has the statements of the routines, triggers and cascades that the step sets off.
 	stored []*step
+	// firedBy is set in a stored statement that stands for a trigger's reading of NEW and OLD. It is the write that fires the trigger.
+	firedBy *step
 	// unclaimed names the tables in which side rows cannot be found ahead.
 	unclaimed []string
 	// sameWrite is the first shard's step, if that writes with the same statement.

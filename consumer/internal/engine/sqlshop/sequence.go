@@ -81,7 +81,7 @@ func (c *closing) rounds(steps []*step, orders []*order) [][]*order {
 		for _, s := range steps {
 			for _, h := range o.held[s.place] {
 				if s.inOrder != "" || s.oneSigned {
-					at := place{table: o.shard.steps[s.place].table.Name(), row: h.row}
+					at := place{table: bareName(o.shard.steps[s.place].Table), row: h.row}
 					places = append(places, at)
 					round = max(round, firstFree[at])
 				}

@@ -31,8 +31,6 @@ type Shop struct {
 	invalid   atomic.Pointer[error]
 	pipelined atomic.Bool
 	probed    sync.Once
-	// collidedAt is when small batches last got in each other's way, in Unix milliseconds.
-	collidedAt atomic.Int64
 
 	// mu lets one transaction at a time read the schema.
 	mu sync.Mutex
@@ -59,6 +57,14 @@ func (s *Shop) Scope() string { return strings.TrimSpace(s.recipe.Order.Scope) }
 
 // Action says what the close does, such as "confirmed", if the timeout is not about payment. Otherwise it is empty.
 func (s *Shop) Action() string { return strings.TrimSpace(s.recipe.Order.Action) }
+
+// BatchLimit implements shop.Limiter.
+func (s *Shop) BatchLimit() int {
+	if s.recipe.Order.Batch != nil && !*s.recipe.Order.Batch {
+		return 1
+	}
+	return 0
+}
 
 // withPlan runs work. If that misses a table, column, index or grant, the recipe is bound again.
 // Only a recipe that no longer fits is an outage: the error may also come from one order's trigger.

@@ -86,46 +86,11 @@ func (b *binder) isView(ctx context.Context, name string) bool {
 	return err == nil && table.Engine == ""
 }
 
-// followWrite follows the triggers that a statement fires, and the cascades of its deletes.
-func (f *follower) followWrite(ctx context.Context, s *step) error {
-	for _, table := range s.written {
-		if !f.triggerRight.Covers(table) {
-			f.hidesTriggers = table
-			return unknownWork("a hidden trigger on " + table.SQL)
-		}
-		for _, trigger := range s.triggersOn(table) {
-			if err := f.followBody(ctx, "the trigger "+trigger.Name, trigger.Body); err != nil {
-				return err
-			}
-		}
-		if !s.statement[0].is("delete", "replace") {
-			continue
-		}
-		children, err := table.Cascades(ctx, f.conn)
-		if err != nil {
-			return err
-		}
-		for _, child := range children {
-			if err := f.followBody(ctx, "the cascade to "+child, "DELETE FROM "+child); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// triggersOn returns those of a written table's triggers that the step may fire.
-func (s *step) triggersOn(table *shopdb.Table) []shopdb.Trigger {
-	return slices.DeleteFunc(slices.Clone(table.Triggers), func(trigger shopdb.Trigger) bool {
-		return !s.write.upsert && !s.statement[0].is(strings.ToLower(trigger.Event))
-	})
-}
-
 func (f *follower) followBody(ctx context.Context, name, body string) error {
-	if f.seen[name] {
+	if f.seen[name+body] {
 		return nil
 	}
-	f.seen[name] = true
+	f.seen[name+body] = true
 	code, err := tokenize(body)
 	if err != nil || len(code) == 0 || code.has("execute") || code.setsVariable() {
 		return unknownWork(name)

@@ -37,7 +37,9 @@ func (s *step) planSums() {
 		delta := deltaOf(a.value)
 		shape := a.value.shape(a.column, delta)
 		clamps := clamped.MatchString(shape) && !slices.ContainsFunc(a.value, func(t token) bool { return t.word != a.column && changing[t.word] })
-		sums := clamps || additive.MatchString(shape)
+		// A floating-point column rounds after each amount, so a sum would round differently.
+		column, _ := s.written[0].Column(a.column)
+		sums := column.IsExactNumber() && (clamps || additive.MatchString(shape))
 		// A value that is worked out from columns that are already assigned comes out the same after the last order.
 		varies := slices.ContainsFunc(a.value, func(t token) bool {
 			_, assigned := bounds[t.word]
@@ -87,7 +89,7 @@ func deltaOf(value fragment) string {
 // shape is the fragment in a form for matching: its words with single spaces
 // between, without tables and outer parentheses, with column as "§" and delta as "Δ".
 func (f fragment) shape(column, delta string) string {
-	if f.at(0).is("(") && f.closer(0) == len(f)-1 {
+	if f.isBracketed() {
 		f = f[1 : len(f)-1]
 	}
 	var words []string

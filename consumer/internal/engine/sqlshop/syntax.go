@@ -104,6 +104,10 @@ type ColumnName struct{ Table, Name string }
 // IsKey reports that it is no column but @key or @keys.
 func (c ColumnName) IsKey() bool { return c.Name == keyName || c.Name == keysName }
 
+func (c ColumnName) mayBeIn(table Source) bool {
+	return c.Table == "" || c.Table == folded(table.Alias)
+}
+
 // columnAt is the column whose name is the token at i.
 func (f fragment) columnAt(i int) ColumnName {
 	if f.at(i - 1).is(".") {
@@ -113,12 +117,9 @@ func (f fragment) columnAt(i int) ColumnName {
 }
 
 // Link is an "a = b" or "a IN (b)".
-type Link struct {
-	From, To ColumnName
-	depth    int
-}
+type Link struct{ From, To ColumnName }
 
-// links returns each link twice, once from either side.
+// links returns each link twice, once from either side. Those that are sure to hold are the [fragment.ties].
 func (f fragment) links() []Link {
 	var links []Link
 	for i, t := range f {
@@ -133,8 +134,8 @@ func (f fragment) links() []Link {
 			right += 2
 		}
 		links = append(links,
-			Link{From: f.columnAt(i - 1), To: f.columnAt(right), depth: t.depth},
-			Link{From: f.columnAt(right), To: f.columnAt(i - 1), depth: t.depth})
+			Link{From: f.columnAt(i - 1), To: f.columnAt(right)},
+			Link{From: f.columnAt(right), To: f.columnAt(i - 1)})
 	}
 	return links
 }
@@ -145,6 +146,8 @@ func (f fragment) opensSelect(i int) bool { return f.at(i).is("(") && f.at(i+1).
 func (f fragment) closer(open int) int {
 	return open + slices.IndexFunc(f[open:], func(t token) bool { return t.is(")") && t.depth == f[open].depth })
 }
+
+func (f fragment) isBracketed() bool { return f.at(0).is("(") && f.closer(0) == len(f)-1 }
 
 // cutSubqueries parts the outermost sub-queries from the SQL around them.
 func (f fragment) cutSubqueries() (outer, subqueries fragment) {
