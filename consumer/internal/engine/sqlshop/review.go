@@ -61,11 +61,17 @@ func (s StepFindings) ForExplain(one, other string) string {
 	sql := slices.Clone(s.sql)
 	conditions := slices.IndexFunc(sql, func(t token) bool { return t.is("where") })
 	for i := max(conditions, 0); conditions >= 0 && i < len(sql)-1; i++ {
-		if sql[i].is("=") && sql[i+1].is(keyName) && !sql[i-1].is("<", ">", "!") {
+		if sql[i].is("=") && sql[i+1].is(keyName) && !sql[i-1].is("<", ">", "!") && !sql.inScalarSubquery(i) {
 			copy(sql[i:], compose(" IN @keys"))
 		}
 	}
 	return sql.render(map[string]string{keysName: "(" + one + "," + other + ")", keyName: one})
+}
+
+// inScalarSubquery reports a token in a sub-query that may return only one row.
+func (f fragment) inScalarSubquery(i int) bool {
+	open := f.blockAt(i).start - 1
+	return f.opensSelect(open) && !f.at(open-1).is("in", "exists", "from", "join", "as")
 }
 
 // Review reads the recipe in a file. Where Load and Bind stop at the first

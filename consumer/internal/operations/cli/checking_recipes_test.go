@@ -8,6 +8,14 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
 )
 
+func TestCheckExplainsAStepWithASubqueryForOneValue(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	s.Place("1", "2")
+	step := rawStep("scalar", "UPDATE skus SET available = available + 1 WHERE id = 1 + (SELECT status FROM orders WHERE id = @key)")
+	withRecipe(s, "", step).says("check", 0, `ok release "scalar"`)
+}
+
 func TestCheckFindsScansInEmptyTables(t *testing.T) {
 	t.Parallel()
 	s := shoptest.New(t)
