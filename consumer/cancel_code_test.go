@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"gorm.io/gorm"
+
 	"github.com/ordertimeout/ordertimeout/consumer"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/consumer/shop"
@@ -91,6 +93,27 @@ func TestTheShopsCancelCodeIsCalledForUnpaidOrdersOnly(t *testing.T) {
 	equal(t, "the request's deadline", request.Deadline, s.Timer("4").Deadline)
 	equal(t, "the request's columns", strings.ReplaceAll(string(request.Order), " ", ""), `{"coupon_id":4}`)
 	s.Pay("4", "late", producer.Refund)
+}
+
+func TestAPaymentThatIsRejectedDuringTheCallLeavesTheCloseOurs(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t).UseBroker(brief)
+	s.Checkout([]string{"1"})
+	var events inbox
+	config, _ := withCancelCode(s, ownCancelRecipe, &events, func(request shop.CancelRequest, _ int) (shop.CancelResult, error) {
+		result, err := cancelInShop(s, request.Key)
+		// This is what the documented callback does when it finds the order closed.
+		return result, errors.Join(err, s.DB.Transaction(func(tx *gorm.DB) error {
+			outcome, err := s.Producer.Pay(t.Context(), tx, "1", "late")
+			if outcome != producer.Accepted {
+				return err
+			}
+			return s.Producer.Reject(t.Context(), tx, "1", "late")
+		}))
+	})
+	s.Start(config)
+	equal(t, "the event's reason", events.await(t, consumer.EventClosed, "1").Reason, "timeout")
+	equal(t, "the timer", s.Timer("1").State, consumer.Closed)
 }
 
 func TestEachAnswerOfTheCancelCode(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ordertimeout/ordertimeout/shared/ledger"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -22,6 +23,11 @@ func (p *Client[T]) change(ctx context.Context, move timers.Move, tx T, key stri
 		history, err := edit(timer)
 		if err != nil || *timer == before {
 			return err
+		}
+		if move == timers.Reopen {
+			if err := ledger.EndSale(ctx, store, &before); err != nil {
+				return err
+			}
 		}
 		if err := store.Save(ctx, timer); err != nil {
 			return err
@@ -81,7 +87,8 @@ func (p *Client[T]) Forget(ctx context.Context, tx T, key string) error {
 // again if that was given back.
 //
 // A timer that is running, a reopened one included, gives [ErrNotClosed], so that
-// stock is not reserved twice. Refunds that were recorded stay due.
+// stock is not reserved twice. Refunds that were recorded stay due. If the order
+// was paid, those payments stay accepted and no longer pay for it.
 func (p *Client[T]) Reopen(ctx context.Context, tx T, key string, options ...Option) error {
 	return p.change(ctx, timers.Reopen, tx, key, func(timer *timers.Timer) ([]timers.Entry, error) {
 		plan, err := p.plan(options)

@@ -16,7 +16,7 @@ func (o *Order) Reject(news News) {
 		p.Mismatch = ""
 		return
 	}
-	wasAccepted := p.Outcome == timers.Accepted
+	wasAccepted := p.Outcome == timers.Accepted && p.Counts()
 	o.owe(p, timers.ReasonRejected)
 	o.note(timers.PaymentRejected, p)
 	if wasAccepted && o.timerIs(timers.Paid) {
@@ -66,11 +66,11 @@ func (o *Order) Reverse(id string) error {
 	case p.RefundDue():
 		o.withdrawRefund(p, reasonReversed)
 	}
-	wasTaken := p.Taken() || isNew(p)
+	counted := p.Counts() || isNew(p)
 	o.decide(p, timers.Reversed)
 	o.note(timers.PaymentReversed, p)
 	o.askGatewayAgain()
-	if wasTaken {
+	if counted {
 		o.runAgainWithout(p, timers.Reverse)
 	}
 	return nil
@@ -82,9 +82,9 @@ func (o *Order) runAgainWithout(lost *timers.Payment, move timers.Move) {
 		return
 	}
 	// The payment that completed the sum no longer does, so it too is owed back if the order closes.
-	winner := o.winner()
+	// It may have been reported before the part, but then it has stopped the timer.
 	for _, p := range o.payments {
-		if p == winner || completes(p, lost) {
+		if follows(p, lost) || paysAlone(*p) && o.timerIs(timers.Paid) {
 			p.Partial = true
 		}
 	}

@@ -31,7 +31,7 @@ func (o *Order) Check(row Row) {
 			o.checkUndecided(p, row)
 		case p.Outcome == timers.Reversed && row == RowPaid && !o.has(timers.Payment.Taken):
 			flag(p, timers.MoneyIsGone)
-		case p.Partial && p.Taken() && o.timerIs(timers.Closed):
+		case p.Partial && p.Counts() && o.timerIs(timers.Closed):
 			// The timer was made, and closed, while this part was being recorded.
 			o.oweForClose(p)
 		case p.Taken() && row == RowGone:
@@ -74,7 +74,7 @@ func (o *Order) has(matches func(timers.Payment) bool) bool {
 // An accepted payment would have stopped a running timer, so beside one it belongs to an earlier use of the key.
 func (o *Order) paidTheOrder(p timers.Payment) bool {
 	untimed := o.timer == nil || o.timerIs(timers.Forgotten)
-	return !p.Partial && (p.Outcome == timers.Untracked || p.Outcome == timers.Accepted && untimed)
+	return paysAlone(p) && (p.Outcome == timers.Untracked || untimed)
 }
 
 // seenPaid reports whether the row was once paid. The shop has then closed a paid order, and may have refunded it itself.

@@ -43,6 +43,7 @@ func (o *Order) Judge(news News) timers.Outcome {
 	case NotApplied:
 		if isNew(p) && !o.oweIfTooLate(p) {
 			p.Unchecked = true
+			o.askGatewayAgain()
 		}
 	case Applied, Revived:
 		o.judgeApplied(p, news.Stance == Revived)
@@ -128,7 +129,7 @@ func (o *Order) Closed() {
 	}
 	for _, p := range o.payments {
 		waiting := p.Outcome == timers.Undecided && p.Reason == timers.ReasonCancelled
-		if waiting || p.Partial && p.Taken() && !o.wasCompleted(p) {
+		if waiting || p.Partial && p.Counts() && !o.wasCompleted(p) {
 			o.oweForClose(p)
 		}
 	}

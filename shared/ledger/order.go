@@ -145,7 +145,6 @@ func (o *Order) accept(p *timers.Payment) {
 	// Without a timer that has been running, nothing shows that the key names an order.
 	p.Unchecked = o.timer == nil || o.timerIs(timers.Ended)
 	if p.Partial {
-		o.addPartToSale()
 		o.askGatewayAgain()
 		return
 	}

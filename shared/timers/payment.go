@@ -29,6 +29,9 @@ const (
 	ReasonRejected  = "rejected"
 )
 
+// EarlierSale is the reason of a payment that the shop took before it reopened the order. It no longer pays for the order.
+const EarlierSale = "earlier_sale"
+
 // The kinds of history entry that only payments have.
 const (
 	PaymentKept     HistoryKind = "payment_kept"
@@ -82,14 +85,14 @@ type Payment struct {
 	// Partial means that the order was not paid in full with this payment.
 	Partial bool
 	Outcome Outcome
-	// Reason says why the payment is a refund, or why it will be one if its order closes.
+	// Reason says why the payment is a refund, or why it will be one if its order closes, or is [EarlierSale].
 	Reason string
 	// Mismatch is empty unless a person must look.
 	Mismatch PaymentMismatch
 	// Unchecked means that a consumer has yet to read the order's row for this payment.
 	Unchecked  bool
 	ReceivedAt time.Time
-	// JudgedAt is when the payment got its present outcome, or when a part of its sale was reported after that.
+	// JudgedAt is when the payment got its present outcome.
 	JudgedAt time.Time
 	// SettledAt is zero exactly while a refund is due.
 	SettledAt time.Time
@@ -97,6 +100,9 @@ type Payment struct {
 
 // Taken reports whether the shop has the money and owes nothing.
 func (p Payment) Taken() bool { return p.Outcome == Accepted || p.Outcome == Untracked }
+
+// Counts reports whether the payment is taken, and goes toward the order as it is now on sale.
+func (p Payment) Counts() bool { return p.Taken() && p.Reason != EarlierSale }
 
 // RefundDue reports whether the money has yet to go back.
 func (p Payment) RefundDue() bool { return p.Outcome == Refund && p.SettledAt.IsZero() }
@@ -111,7 +117,7 @@ func (p Payment) awaits() string {
 		return "person"
 	case p.Unchecked:
 		return "check"
-	case p.Partial && p.Taken():
+	case p.Partial && p.Counts():
 		return "close"
 	default:
 		return ""

@@ -68,15 +68,21 @@ func (s Store) PaymentsOf(ctx context.Context, keys []string) ([]Payment, error)
 	return s.selectPayments(ctx, "PRIMARY", s.inScope()+" AND order_key IN "+sqltext.BytesList(keys)+allRows)
 }
 
-// IsRefund reports whether money that the gateway has is no reason to keep the order open:
-// it is a refund, it becomes one when the order closes, or it has bounced.
-func (s Store) IsRefund(ctx context.Context, key, id string) (bool, error) {
-	found, err := s.selectPayments(ctx, "PRIMARY", s.byPayment(key, id))
+// LetsClose reports whether money that the gateway has is no reason to keep the timer's order open:
+// it is a refund, it becomes one when the order closes, it has bounced, or it paid for an earlier sale.
+func (s Store) LetsClose(ctx context.Context, timer *Timer, paymentID string) (bool, error) {
+	found, err := s.selectPayments(ctx, "PRIMARY", s.byPayment(timer.Key, paymentID))
 	if len(found) == 0 {
 		return false, err
 	}
-	p := found[0]
-	return p.Outcome == Refund || p.Outcome == Reversed || p.Reason == ReasonCancelled || p.Partial && p.Taken(), nil
+	switch p := found[0]; p.Outcome {
+	case Refund, Reversed:
+		return true, nil
+	case Undecided:
+		return timer.Cancelled && p.Unchecked, nil
+	default:
+		return p.Partial || !p.Counts(), nil
+	}
 }
 
 // RefundsDue returns up to limit unsettled refunds that follow after, in the order of key and payment id.

@@ -45,7 +45,9 @@ func (a *answer) calledCancelCode() bool { return a.cancelled != "" || a.cancelE
 
 // mayBeOurCancel reports whether an order that is no longer unpaid may have been closed by our own call.
 func (a *attempt) mayBeOurCancel(t *task, status shop.Status) bool {
-	if a.Cancel.Code == nil || t.timer.State == timers.Waiting {
+	// A payment that is accepted and rejected during the call leaves the timer waiting again.
+	justCalled := t.answer != nil && t.answer.calledCancelCode()
+	if a.Cancel.Code == nil || t.timer.State == timers.Waiting && !justCalled {
 		return false
 	}
 	// Some shops delete an order when they cancel it.

@@ -39,7 +39,7 @@ type timerStore interface {
 	AddMismatches(ctx context.Context, found ...timers.Mismatch) ([]timers.Mismatch, error)
 	AwaitingClose(ctx context.Context, keys []string) ([]string, error)
 	refundClosed(ctx context.Context, keys []string) error
-	IsRefund(ctx context.Context, key, id string) (bool, error)
+	LetsClose(ctx context.Context, timer *timers.Timer, paymentID string) (bool, error)
 	FarthestLook(ctx context.Context) (time.Time, error)
 	TakeTurn(ctx context.Context) error
 }

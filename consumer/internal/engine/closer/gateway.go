@@ -70,12 +70,11 @@ func (a *attempt) takeGatewayAnswer(ctx context.Context, t *task) (tradeIsClosed
 		a.afterPending(t)
 		return false, nil
 	case answer.trade.Result == shop.TradePaid:
-		// Money that is already on its way back no longer keeps the order open.
-		refunded, err := a.tx.timers.IsRefund(ctx, t.key, answer.trade.PaymentID)
-		if !refunded {
+		letsClose, err := a.tx.timers.LetsClose(ctx, t.timer, answer.trade.PaymentID)
+		if !letsClose {
 			a.holdForPayment(t)
 		}
-		return refunded, err
+		return letsClose, err
 	default:
 		return true, nil
 	}

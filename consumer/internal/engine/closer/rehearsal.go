@@ -110,7 +110,7 @@ func (dueTimers) Save(context.Context, ...*timers.Timer) error                  
 func (dueTimers) Record(context.Context, ...timers.Entry) error                       { return nil }
 func (dueTimers) AwaitingClose(context.Context, []string) ([]string, error)           { return nil, nil }
 func (dueTimers) refundClosed(context.Context, []string) error                        { return nil }
-func (dueTimers) IsRefund(context.Context, string, string) (bool, error)              { return false, nil }
+func (dueTimers) LetsClose(context.Context, *timers.Timer, string) (bool, error)      { return false, nil }
 func (dueTimers) FarthestLook(context.Context) (time.Time, error)                     { return time.Time{}, nil }
 func (dueTimers) TakeTurn(context.Context) error                                      { return nil }
 

@@ -39,17 +39,22 @@ func (j Judge) checkPayments(ctx context.Context, after timers.Payment) (timers.
 
 // keysToCheck leaves out the orders that are being closed, so that we do not get in the closer's way.
 func (j Judge) keysToCheck(ctx context.Context, batch []timers.Payment) ([]string, error) {
-	keys := make([]string, len(batch))
-	for i, payment := range batch {
-		keys[i] = payment.Key
-	}
-	keys = slices.Compact(keys)
+	keys := keysOf(batch)
 	found, err := j.store(j.DB).Read(ctx, keys...)
 	closing := map[string]bool{}
 	for _, timer := range found {
 		closing[timer.Key] = ledger.CloseUnderWay(timer)
 	}
 	return slices.DeleteFunc(keys, func(key string) bool { return closing[key] }), err
+}
+
+// keysOf returns each key once, of payments that are in the order of their keys.
+func keysOf(payments []timers.Payment) []string {
+	keys := make([]string, len(payments))
+	for i, payment := range payments {
+		keys[i] = payment.Key
+	}
+	return slices.Compact(keys)
 }
 
 // checkOrders checks orders together. If the shop cannot read them, it halves the batch until

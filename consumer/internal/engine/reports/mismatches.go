@@ -2,9 +2,12 @@ package reports
 
 import (
 	"context"
+	"slices"
 
 	"gorm.io/gorm"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/background"
+	"github.com/ordertimeout/ordertimeout/consumer/shop"
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/outbox"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
@@ -30,12 +33,38 @@ func (j Judge) listMismatches(ctx context.Context) (more bool, err error) {
 
 // listStrandedParts announces the parts of orders that the shop has closed itself. They are not made refunds,
 // because the order may yet be unpaid again, or the shop may have refunded them with its own cancel.
-func (j Judge) listStrandedParts(ctx context.Context) (more bool, err error) {
-	parts, err := j.store(j.DB).UnlistedStrandedParts(ctx, mismatchesAtOnce)
+// It takes one batch of the parts that follow after, and returns the part to go on from, or zero at the end.
+func (j Judge) listStrandedParts(ctx context.Context, after timers.Payment) (next timers.Payment, err error) {
+	parts, err := j.store(j.DB).UnlistedUntimedParts(ctx, after, mismatchesAtOnce)
 	if len(parts) == 0 {
-		return false, err
+		return next, err
 	}
-	return len(parts) == mismatchesAtOnce, j.record(ctx, parts, nil)
+	if len(parts) == mismatchesAtOnce {
+		next = parts[len(parts)-1]
+	}
+	statuses, err := j.readStatuses(ctx, keysOf(parts))
+	if err != nil {
+		return next, err
+	}
+	stranded := slices.DeleteFunc(parts, func(part timers.Payment) bool {
+		return statuses[part.Key] != shop.Settled && statuses[part.Key] != shop.Gone
+	})
+	return next, j.record(ctx, stranded, nil)
+}
+
+// readStatuses locks no row of the shop's, if the shop can do without.
+func (j Judge) readStatuses(ctx context.Context, keys []string) (statuses map[string]shop.Status, err error) {
+	ask := j.Shop.Lock
+	if reader, readsPlainly := j.Shop.(shop.StatusReader); readsPlainly {
+		ask = reader.Statuses
+	}
+	err = j.transact(ctx, func(ctx context.Context, tx *gorm.DB) error {
+		return background.Guard(j.Log, func() (err error) {
+			statuses, err = ask(ctx, tx, keys)
+			return err
+		})
+	})
+	return statuses, err
 }
 
 func (j Judge) record(ctx context.Context, unlisted []timers.Payment, resolved []timers.Mismatch) error {

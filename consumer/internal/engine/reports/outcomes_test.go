@@ -182,7 +182,7 @@ func TestAPartThatIsReportedLateBelongsToTheSaleThatWasPaid(t *testing.T) {
 	r.Await(timers.Closed, keys...)
 	r.expect("1", timers.Closed, "deposit:reversed rest:refund:closed")
 	r.expect("2", timers.Closed, "deposit:reversed rest:refund:closed")
-	r.expect("3", timers.Closed, "deposit:accepted rest:accepted")
+	r.expect("3", timers.Closed, "deposit:accepted:earlier_sale rest:accepted:earlier_sale")
 }
 
 func TestPartsOfAnOrderThatTheShopClosedGoToAPerson(t *testing.T) {
@@ -212,6 +212,29 @@ func TestPartsOfAnOrderThatTheShopClosedGoToAPerson(t *testing.T) {
 	r.awaitMismatches(0)
 	r.expect("2", timers.Closed, "deposit2:refund:closed")
 	r.expect("3", timers.Ended, "deposit3:accepted")
+}
+
+func TestPartsWithNoRunningTimerGoToAPersonOnceTheShopClosesTheOrder(t *testing.T) {
+	r := newRig(t)
+	r.Checkout(shoptest.Keys(1, 3))
+	r.Place("4")
+	stop := r.Start(consumer.Config{})
+	for _, key := range shoptest.Keys(1, 4) {
+		r.report(key, "deposit"+key, "applied", "partial")
+	}
+	r.callback("3", "rest")
+	r.awaitJudged()
+	stop()
+	r.InTx(func(tx *gorm.DB) error {
+		return errors.Join(r.Producer.Forget(t.Context(), tx, "1"), r.Producer.Forget(t.Context(), tx, "2"))
+	})
+	// Order 2 still waits for its last payment, and order 3 was paid in full before the shop changed it.
+	r.Exec("UPDATE orders SET status = 9 WHERE id <> 2")
+	r.Exec("DELETE FROM ordertimeout_timers WHERE order_key = '3'")
+	r.start(consumer.Config{})
+	r.awaitEvent(outbox.Mismatch, "deposit1")
+	r.awaitEvent(outbox.Mismatch, "deposit4")
+	r.awaitMismatches(2)
 }
 
 func TestMoneyThatIsGoneCannotPayAnOrderUnnoticed(t *testing.T) {

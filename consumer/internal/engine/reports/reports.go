@@ -62,7 +62,11 @@ func (j Judge) Run(ctx context.Context) {
 		j.Poll.Repeat(ctx, background.NewHealth("listing payments that need a person", j.Log), mismatchInterval, store.AnyPaymentMismatch(), j.listMismatches)
 	})
 	loops.Go(func() {
-		background.Repeat(ctx, background.NewHealth("listing parts of orders that the shop closed", j.Log), strandedInterval, j.listStrandedParts)
+		var after timers.Payment
+		background.Repeat(ctx, background.NewHealth("listing parts of orders that the shop closed", j.Log), strandedInterval, func(ctx context.Context) (more bool, err error) {
+			after, err = j.listStrandedParts(ctx, after)
+			return after.Key != "", err
+		})
 	})
 	loops.Wait()
 }

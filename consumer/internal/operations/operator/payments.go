@@ -47,10 +47,12 @@ func describePayment(stored timers.Payment) Payment {
 		PaymentID:  stored.ID,
 		Details:    Details{Amount: stored.Amount, Currency: stored.Currency, Channel: stored.Channel, Partial: stored.Partial},
 		Outcome:    stored.Outcome,
-		Reason:     stored.Reason,
 		Mismatch:   string(stored.Mismatch),
 		ReceivedAt: stored.ReceivedAt,
 		RefundDue:  stored.RefundDue(),
+	}
+	if !stored.Taken() {
+		payment.Reason = stored.Reason
 	}
 	if stored.RefundSettled() {
 		payment.SettledAt = stored.SettledAt
