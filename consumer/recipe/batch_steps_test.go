@@ -41,6 +41,8 @@ const busyShop = `CREATE TABLE orders (id INT PRIMARY KEY, status INT, member_id
 	INSERT INTO guests SELECT id, 1 FROM seats;
 	CREATE TABLE bins (id INT PRIMARY KEY, code INT UNIQUE, a INT DEFAULT 0, b INT DEFAULT 0, rough DOUBLE(10, 1) DEFAULT 0);
 	INSERT INTO bins (id, code) VALUES (1, 7);
+	CREATE TABLE notes (order_id INT PRIMARY KEY, status INT);
+	INSERT INTO notes SELECT id, 0 FROM baskets;
 	CREATE TABLE parts (product_id INT, sku_id INT);
 	INSERT INTO parts VALUES (1, 1), (1, 2);
 	CREATE PROCEDURE pay_children(k INT) UPDATE orders SET status = 1 WHERE parent_id = k AND status = 0;
@@ -50,7 +52,7 @@ var busyShopState = []string{
 	"SELECT * FROM orders", "SELECT * FROM items ORDER BY 1, 2, 3", "SELECT * FROM skus", "SELECT * FROM products", "SELECT * FROM members",
 	"SELECT * FROM coupons ORDER BY id", "SELECT kind, order_id, member_id, total FROM ledger ORDER BY 1, 2, 3, 4", "SELECT * FROM tally", "SELECT * FROM wallets",
 	"SELECT * FROM cards", "SELECT * FROM receipts ORDER BY 1", "SELECT * FROM gifts ORDER BY 1",
-	"SELECT * FROM purses", "SELECT * FROM seats ORDER BY 1", "SELECT * FROM guests ORDER BY 1", "SELECT * FROM bins",
+	"SELECT * FROM purses", "SELECT * FROM seats ORDER BY 1", "SELECT * FROM guests ORDER BY 1", "SELECT * FROM bins", "SELECT * FROM notes",
 }
 
 // breadth is how a recipe closes a batch.
@@ -214,6 +216,17 @@ var habits = []struct {
 		"SELECT id, LEAST(id, 2) FROM orders WHERE id IN @keys AND NOT EXISTS (SELECT 1 FROM coupons WHERE used = 0)", "used = 0", "")}},
 	{"bundle from the stock of its parts", singly, steps{restock, raw(intoLedger +
 		"SELECT 27, @key, 0, MIN(s.quantity) FROM parts p JOIN skus s ON s.id = p.sku_id WHERE p.product_id = 1")}},
+	{"ledger of a balance that not every order holds", singly, steps{
+		on("members", "SELECT id, member_id, points FROM orders WHERE id IN @keys AND points > 1", "balance = balance + @amount", ""),
+		raw(intoLedger + "SELECT 31, o.id, m.id, m.balance FROM orders o JOIN members m ON m.id = o.member_id WHERE o.id IN @keys"),
+	}},
+	{"ledger with the same filter as its step", sideBySide, steps{
+		on("members", "SELECT id, member_id, points FROM orders WHERE id IN @keys AND points > 1 AND member_id IS NOT NULL", "balance = balance + @amount", ""),
+		raw(intoLedger + "SELECT 32, o.id, m.id, m.balance FROM orders o JOIN members m ON m.id = o.member_id WHERE o.id IN @keys AND o.points > 1"),
+	}},
+	{"update that only joins the orders", whole, steps{
+		raw("UPDATE notes n JOIN orders o ON o.id = n.order_id SET n.status = 2 WHERE o.id = @key"),
+	}},
 	{"one row under two keys", singly, steps{
 		{Select: "SELECT id, 1, 1 FROM orders WHERE id IN @keys AND id = 1", Table: "bins", Key: recipe.Names{"id"}, Set: "a = a * 2 + @amount"},
 		{Select: "SELECT id, 7, 1 FROM orders WHERE id IN @keys AND id > 1", Table: "bins", Key: recipe.Names{"code"}, Set: "b = b * 2 + @amount"},

@@ -180,3 +180,13 @@ func TestTwoKeysOfOneOrderCloseItOnce(t *testing.T) {
 	r.want(stock, "0, 5, 0")
 	r.want(logged, "1 NULL")
 }
+
+func TestRowKeysThatDifferOnlyInLetterCaseFailInABatchToo(t *testing.T) {
+	r := newRig(t, smallShop+`CREATE TABLE bins (code VARCHAR(9) COLLATE utf8mb4_general_ci, stock INT, KEY (code));
+		INSERT INTO bins VALUES ('ab', 0), ('AB', 0)`)
+	step := rowStep("bins", "SELECT id, IF(id = 1, 'ab', 'AB'), id FROM orders WHERE id IN @keys", "bins", "code", addStock)
+	o := r.close(r.Bind(orderPart+step), "1", "2")
+	wantError(t, o.failures["1"], "letter case")
+	wantError(t, o.failures["2"], "letter case")
+	r.want("SELECT stock FROM bins", "0, 0")
+}

@@ -80,6 +80,14 @@ func (b *Batch) lock(ctx context.Context, table *shopdb.Keyed, needs []Need) (mi
 			return nil, fmt.Errorf("the row %s of %s matches a key only if letter case or spaces are ignored", row, table.Name())
 		}
 	}
+	// The check above misses two spellings of a key if each is wanted by some order.
+	hasLookalikes, err := table.HasLookalikes(ctx, dbconn.Of(b.Tx), slices.Collect(maps.Keys(found)))
+	if err != nil {
+		return nil, err
+	}
+	if hasLookalikes {
+		return nil, fmt.Errorf("some rows of %s have the same key if letter case or spaces are ignored", table.Name())
+	}
 	for _, need := range needs {
 		if found[need.Row].Busy {
 			b.Leave(need.Key, BusyRow{table, need.Row})

@@ -177,6 +177,16 @@ func (t *Keyed) TryLock(ctx context.Context, conn dbconn.Conn, rows []Row, expre
 	return found, err
 }
 
+// HasLookalikes reports whether the collation takes some of these existing rows' keys for the same.
+func (t *Keyed) HasLookalikes(ctx context.Context, conn dbconn.Conn, rows []Row) (bool, error) {
+	isText := slices.ContainsFunc(t.key, func(c Column) bool { return c.Charset != "" })
+	if t.unique || !isText || len(rows) < 2 {
+		return false, nil
+	}
+	distinct, err := dbconn.Column[int64](ctx, conn, sqltext.KeepInLists+"SELECT COUNT(DISTINCT "+t.columns+") FROM "+t.from+" WHERE "+t.Where(rows))
+	return err == nil && distinct[0] < int64(len(rows)), err
+}
+
 func (t *Keyed) read(ctx context.Context, conn dbconn.Conn, rows []Row, expressions []string, locking string) (map[Row]Found, error) {
 	found := make(map[Row]Found, len(rows))
 	if len(rows) == 0 {

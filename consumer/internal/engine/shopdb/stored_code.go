@@ -3,6 +3,10 @@ package shopdb
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"slices"
+
+	"github.com/go-sql-driver/mysql"
 
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 	"github.com/ordertimeout/ordertimeout/shared/sqltext"
@@ -49,33 +53,38 @@ func (t *Table) readTriggers(ctx context.Context, conn dbconn.Conn) (triggers []
 	return triggers, err
 }
 
+// IsNoSuchFunction reports the server's answer to a name that is not built in, and that is no function which this user may run.
+func IsNoSuchFunction(err error) bool {
+	const doesNotExist, executeDenied, nameCollides = 1305, 1370, 1630
+	refusal, refused := errors.AsType[*mysql.MySQLError](err)
+	return refused && slices.Contains([]uint16{doesNotExist, executeDenied, nameCollides}, refusal.Number)
+}
+
 // Cascade is one column of a foreign key, with what the key does when its parent changes.
 type Cascade struct {
 	// Child is the quoted name of the table that has the key.
-	Child                string
-	Column, ParentColumn string
+	Child, Column                        string
+	ParentDatabase, Parent, ParentColumn string
 	// OnDelete and OnUpdate are rules such as "CASCADE", "SET NULL" or "RESTRICT".
 	OnDelete, OnUpdate string
 }
 
-// CascadesByParent has cascades under the bare name of their parent table.
-type CascadesByParent map[string][]Cascade
-
-// Cascades reads the foreign keys within one database. It reads them all at once, as MariaDB opens every table for this.
-func Cascades(ctx context.Context, conn dbconn.Conn, database string) (CascadesByParent, error) {
+// Cascades reads the foreign keys of a database's tables. It reads them all at once, as MariaDB opens every table for this.
+func Cascades(ctx context.Context, conn dbconn.Conn, database string) (cascades []Cascade, err error) {
 	name := sqltext.Text(database)
-	query := "SELECT k.referenced_table_name, CONCAT(IF(k.table_schema = DATABASE(), '', CONCAT(k.table_schema, '.')), k.table_name)," +
-		" k.column_name, k.referenced_column_name, r.delete_rule, r.update_rule" +
-		" FROM information_schema.referential_constraints r JOIN information_schema.key_column_usage k" +
-		" ON k.table_name = r.table_name AND k.constraint_name = r.constraint_name" +
-		" WHERE r.constraint_schema = " + name + " AND k.table_schema = " + name + " AND k.referenced_table_schema = " + name
-	cascades := CascadesByParent{}
-	return cascades, dbconn.Each(ctx, conn, query, func(rows *sql.Rows) error {
-		var parent, child string
+	// MariaDB hides the rules from a user who may only read the table, and then the worst is assumed.
+	query := "SELECT CONCAT(IF(k.table_schema = DATABASE(), '', CONCAT(k.table_schema, '.')), k.table_name), k.column_name," +
+		" k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name, IFNULL(r.delete_rule, 'CASCADE'), IFNULL(r.update_rule, 'CASCADE')" +
+		" FROM information_schema.key_column_usage k LEFT JOIN (" +
+		"SELECT DISTINCT table_name, constraint_name, delete_rule, update_rule FROM information_schema.referential_constraints WHERE constraint_schema = " + name +
+		") r ON r.table_name = k.table_name AND r.constraint_name = k.constraint_name" +
+		" WHERE k.table_schema = " + name + " AND k.referenced_table_name IS NOT NULL"
+	err = dbconn.Each(ctx, conn, query, func(rows *sql.Rows) error {
 		var c Cascade
-		err := rows.Scan(&parent, &child, &c.Column, &c.ParentColumn, &c.OnDelete, &c.OnUpdate)
-		c.Child = named(child).SQL
-		cascades[parent] = append(cascades[parent], c)
+		err := rows.Scan(&c.Child, &c.Column, &c.ParentDatabase, &c.Parent, &c.ParentColumn, &c.OnDelete, &c.OnUpdate)
+		c.Child = named(c.Child).SQL
+		cascades = append(cascades, c)
 		return err
 	})
+	return cascades, err
 }

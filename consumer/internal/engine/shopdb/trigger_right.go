@@ -9,12 +9,10 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
 )
 
-// TriggerRight says on which tables this user has the TRIGGER right. Without it MySQL
-// lists none of a table's triggers, so such a table may have any.
+// TriggerRight says on which tables this user is shown the triggers. Any other table may have some.
+// MySQL shows them with the TRIGGER right, and MariaDB also to whoever may write the table.
 type TriggerRight struct {
-	// notNeeded is set for MariaDB, which lists a table's triggers to whoever may write it.
-	notNeeded bool
-	grants    []triggerGrant
+	grants []triggerGrant
 }
 
 // triggerGrant is one line of SHOW GRANTS. Its names are in lower case, and "*" stands for all.
@@ -31,8 +29,12 @@ var grantLine = regexp.MustCompile(`^(GRANT|REVOKE) (.+?) ON ` + quotedName + `\
 // ReadTriggerRight reads SHOW GRANTS, because information_schema leaves out the rights that come from roles.
 func ReadTriggerRight(ctx context.Context, conn dbconn.Conn) (TriggerRight, error) {
 	version, err := dbconn.Column[string](ctx, conn, "SELECT VERSION()")
-	if err != nil || strings.Contains(version[0], "MariaDB") {
-		return TriggerRight{notNeeded: true}, err
+	if err != nil {
+		return TriggerRight{}, err
+	}
+	enough := []string{"TRIGGER", "ALL PRIVILEGES"}
+	if strings.Contains(version[0], "MariaDB") {
+		enough = append(enough, "INSERT", "UPDATE", "DELETE")
 	}
 	lines, err := dbconn.Column[string](ctx, conn, "SHOW GRANTS")
 	var right TriggerRight
@@ -42,7 +44,7 @@ func ReadTriggerRight(ctx context.Context, conn dbconn.Conn) (TriggerRight, erro
 			continue
 		}
 		rights := strings.Split(match[2], ", ")
-		if slices.Contains(rights, "TRIGGER") || slices.Contains(rights, "ALL PRIVILEGES") {
+		if slices.ContainsFunc(rights, func(right string) bool { return slices.Contains(enough, right) }) {
 			right.grants = append(right.grants, triggerGrant{database: grantedName(match[3]), table: grantedName(match[4]), revoked: match[1] == "REVOKE"})
 		}
 	}
@@ -59,7 +61,7 @@ func grantedName(quoted string) string {
 
 // Covers reports whether the table's Triggers are all that it has.
 func (r TriggerRight) Covers(t *Table) bool {
-	if r.notNeeded || len(t.Triggers) > 0 {
+	if len(t.Triggers) > 0 {
 		return true
 	}
 	var global, revoked bool

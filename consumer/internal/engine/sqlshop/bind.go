@@ -28,10 +28,12 @@ type binder struct {
 	tables          map[string]*shopdb.Table
 	allFingerprints map[string]string
 	usedRoutines    map[string]string
-	// cascades has those of each database that has been asked.
-	cascades map[string]shopdb.CascadesByParent
+	// cascades has those into the databases in cascadesRead.
+	cascades     []shopdb.Cascade
+	cascadesRead map[string]bool
 	// reached says that the server has answered.
 	reached      bool
+	database     string
 	views        []string
 	routines     map[string]string
 	triggerRight shopdb.TriggerRight
@@ -44,7 +46,7 @@ func newBinder(ctx context.Context, conn dbconn.Preparer, first *plan) *binder {
 	first.fingerprints = map[string]string{}
 	first.routineBodies = map[string]string{}
 	b := &binder{conn: conn, tables: map[string]*shopdb.Table{}, allFingerprints: first.fingerprints, usedRoutines: first.routineBodies}
-	b.cascades = map[string]shopdb.CascadesByParent{}
+	b.cascadesRead = map[string]bool{}
 	b.reached = isBlank(first.table) || first.note(b.readServer(ctx))
 	return b
 }
@@ -70,6 +72,11 @@ func (b *binder) bind(ctx context.Context, p *plan) {
 }
 
 func (b *binder) readServer(ctx context.Context) (err error) {
+	database, err := dbconn.Column[string](ctx, b.conn, "SELECT IFNULL(DATABASE(), '')")
+	if err != nil {
+		return err
+	}
+	b.database = database[0]
 	if b.views, err = shopdb.Views(ctx, b.conn); err != nil {
 		return err
 	}

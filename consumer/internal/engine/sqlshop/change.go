@@ -18,7 +18,11 @@ type change struct {
 func (s *step) findChanges() change {
 	c := change{tables: nameSet{}, owner: s.write.owner()}
 	for _, source := range s.write.Sources {
-		c.tables[bareName(source.Table)] = true
+		// An UPDATE may join a table without changing it.
+		isAssigned := slices.ContainsFunc(s.write.set, func(a assignment) bool { return a.target().mayBeIn(source) })
+		if isAssigned || len(s.write.set) == 0 {
+			c.tables[bareName(source.Table)] = true
+		}
 	}
 	if len(s.write.set) == 0 {
 		return c
@@ -97,41 +101,6 @@ func (c change) crosses(sql fragment) bool {
 	return c.readBy(sql) && !slices.ContainsFunc(c.joins(sql), func(t tie) bool {
 		return c.owner != "" && t.From.Name == c.owner && sql.isOrderKey(t.To, t.block)
 	})
-}
-
-// readsOnlyHeldRows reports whether the SQL finds the rows that a row step
-// changes by the very columns that the step's select returns, as a ledger finds a balance.
-func (s *step) readsOnlyHeldRows(sql fragment) bool {
-	joined := nameSet{}
-	for _, t := range s.changes.joins(sql) {
-		if s.returns(t.To, sql) {
-			joined[t.From.Name] = true
-		}
-	}
-	return len(s.Key) > 0 && !slices.ContainsFunc(s.Key, func(column string) bool { return !joined[folded(column)] })
-}
-
-// returns reports whether a column of some other SQL is one that the step's select returns.
-func (s *step) returns(column ColumnName, sql fragment) bool {
-	returned := s.query[:s.query.index("from")]
-	returned = returned[returned.index(","):]
-	if column.Name == "" || isNumber(column.Name) || !slices.Contains(returned.words(), column.Name) {
-		return false
-	}
-	selected := nameSet{}
-	for _, source := range s.query.sources() {
-		selected[bareName(source.Table)] = true
-	}
-	seen := nameSet{}
-	for _, source := range sql.sources() {
-		table := bareName(source.Table)
-		// A table that is joined to itself may lead to other orders, and one that the select does not read may lead anywhere.
-		if seen[table] || column.mayBeIn(source) && !selected[table] && !s.changes.tables[table] {
-			return false
-		}
-		seen[table] = true
-	}
-	return true
 }
 
 // touches reports whether the change may add, remove or rename the rows of a row step.

@@ -26,13 +26,16 @@ type follower struct {
 
 // followStoredCode returns an unknownWork if it meets code that it cannot read.
 func (b *binder) followStoredCode(ctx context.Context) error {
+	for i := range b.steps {
+		for _, sql := range b.textsOf(i) {
+			if err := b.readCascades(ctx, sql); err != nil {
+				return err
+			}
+		}
+	}
 	for i, s := range b.steps {
 		f := &follower{binder: b, seen: nameSet{}}
-		texts := []fragment{s.query, s.statement, s.require}
-		if i == 0 {
-			texts = append(texts, b.unpaid, b.paid, b.hold)
-		}
-		for _, sql := range texts {
+		for _, sql := range b.textsOf(i) {
 			if err := f.followNames(ctx, sql); err != nil {
 				return err
 			}
@@ -50,29 +53,71 @@ func (b *binder) followStoredCode(ctx context.Context) error {
 	return nil
 }
 
+// textsOf returns all the SQL of the step at i. The order's status counts as the first step's.
+func (p *plan) textsOf(i int) []fragment {
+	texts := []fragment{p.steps[i].query, p.steps[i].statement, p.steps[i].require}
+	if i == 0 {
+		texts = append(texts, p.unpaid, p.paid, p.hold)
+	}
+	return texts
+}
+
 // followNames follows the routines that the SQL calls.
 func (f *follower) followNames(ctx context.Context, sql fragment) error {
-	tableEnds := map[int]bool{}
 	for _, source := range sql.sources() {
-		tableEnds[source.end] = true
 		if f.isView(ctx, source.Table) {
 			return unknownWork("the view " + source.Table)
 		}
 	}
-	for i, t := range sql {
-		isCalled := sql.at(i-1).is("call") || sql.at(i+1).is("(") && !tableEnds[i+1]
-		body, isRoutine := f.routines[t.word]
+	if i := slices.IndexFunc(sql, func(t token) bool { return t.is("@@identity", "@@last_insert_id") }); i >= 0 {
+		return unknownWork(sql[i].word)
+	}
+	for _, i := range sql.calls() {
+		name := sql[i].word
+		body, isRoutine := f.routines[name]
 		switch {
-		case t.is("@@identity", "@@last_insert_id"):
-			return unknownWork(t.word)
-		case !isCalled:
-		case t.is("last_insert_id", "row_count"), sql.at(i - 1).is("."), sql.at(i-1).is("call") && !isRoutine:
-			return unknownWork(t.word + "()")
+		case sql[i].is("last_insert_id", "row_count"), sql.at(i - 1).is("."), sql.at(i-1).is("call") && !isRoutine:
+			return unknownWork(name + "()")
 		case isRoutine:
-			f.usedRoutines[t.word] = body
-			if err := f.followBody(ctx, t.word+"()", body); err != nil {
+			f.usedRoutines[name] = body
+			if err := f.followBody(ctx, name+"()", body); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// calls returns the places of the words that may name a routine. Keywords and built-in functions are among them.
+func (f fragment) calls() (places []int) {
+	tableEnds := map[int]bool{}
+	for _, source := range f.sources() {
+		tableEnds[source.end] = true
+	}
+	for i := range f {
+		if f.at(i-1).is("call") || f.at(i+1).is("(") && !tableEnds[i+1] {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+// notFunctions may stand before a parenthesis, and are not reserved.
+var notFunctions = strings.Fields("against any bit columns datetime enum some text until value")
+
+// findHiddenFunction is for stored code. That runs with its definer's rights, so it may call a function that is not listed to us.
+func (f *follower) findHiddenFunction(ctx context.Context, sql fragment) error {
+	for _, i := range sql.calls() {
+		name := sql[i]
+		if _, listed := f.routines[name.word]; listed || name.is(notFunctions...) {
+			continue
+		}
+		// For a keyword or a built-in function the server has other errors, or none.
+		switch err := f.prepareText(ctx, "SELECT "+name.text+"()"); {
+		case shopdb.IsNoSuchFunction(err):
+			return unknownWork(name.word + "()")
+		case isPassing(err):
+			return err
 		}
 	}
 	return nil
@@ -106,6 +151,9 @@ func (f *follower) followBody(ctx context.Context, name, body string) error {
 		stored.changes = stored.findChanges()
 		f.found = append(f.found, stored)
 		if err := f.followNames(ctx, sql); err != nil {
+			return err
+		}
+		if err := f.findHiddenFunction(ctx, sql); err != nil {
 			return err
 		}
 		if err := f.followWrite(ctx, stored); err != nil {

@@ -89,9 +89,7 @@ func deltaOf(value fragment) string {
 // shape is the fragment in a form for matching: its words with single spaces
 // between, without tables and outer parentheses, with column as "§" and delta as "Δ".
 func (f fragment) shape(column, delta string) string {
-	if f.isBracketed() {
-		f = f[1 : len(f)-1]
-	}
+	f = f.unbracketed()
 	var words []string
 	for i, t := range f {
 		switch {

@@ -29,6 +29,8 @@ type assignment struct {
 	whole, value fragment
 }
 
+func (a assignment) target() ColumnName { return a.whole.columnAt(a.whole.index("=") - 1) }
+
 func assignmentsOf(set fragment) []assignment {
 	var all []assignment
 	for _, part := range set.split(",") {
@@ -148,6 +150,13 @@ func (f fragment) closer(open int) int {
 }
 
 func (f fragment) isBracketed() bool { return f.at(0).is("(") && f.closer(0) == len(f)-1 }
+
+func (f fragment) unbracketed() fragment {
+	if f.isBracketed() {
+		return f[1 : len(f)-1]
+	}
+	return f
+}
 
 // cutSubqueries parts the outermost sub-queries from the SQL around them.
 func (f fragment) cutSubqueries() (outer, subqueries fragment) {

@@ -54,6 +54,19 @@ func (f fragment) ties() []tie {
 	return all
 }
 
+// filters returns the conditions that leave rows out for some other reason than that they belong to another order.
+func (f fragment) filters() (all []fragment) {
+	for i, t := range f {
+		if t.is("where", "on", "having") {
+			all = append(all, f.clauseAfter(i).requirements()...)
+		}
+	}
+	return slices.DeleteFunc(all, func(condition fragment) bool {
+		sign := condition.index("=", "in")
+		return condition.asLinks() != nil && !condition[:sign].isConstant() && !condition[sign+1:].unbracketed().isConstant()
+	})
+}
+
 var afterConditions = append([]string{",", "join", "straight_join", "inner", "cross", "natural", "on", "for", "lock"}, afterTables...)
 
 // clauseAfter returns the condition that follows the WHERE or ON at i.
@@ -77,12 +90,12 @@ func (f fragment) lifted() fragment {
 // requirements returns conditions that are all true if the whole one is.
 func (f fragment) requirements() []fragment {
 	if f.index("or", "|", "xor", "case") < len(f) {
-		return nil
+		return []fragment{f}
 	}
 	var all []fragment
 	for _, part := range f.split("and") {
 		if part.isBracketed() && !part.opensSelect(0) {
-			all = append(all, part[1:len(part)-1].lifted().requirements()...)
+			all = append(all, part.unbracketed().lifted().requirements()...)
 		} else {
 			all = append(all, part)
 		}
@@ -101,9 +114,7 @@ func (f fragment) asLinks() []Link {
 
 // isOperand reports one name or value, with or without a table before it and parentheses around it.
 func (f fragment) isOperand() bool {
-	if f.isBracketed() {
-		f = f[1 : len(f)-1]
-	}
+	f = f.unbracketed()
 	return len(f) == 1 || len(f) == 3 && f[1].is(".")
 }
 

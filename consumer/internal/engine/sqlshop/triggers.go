@@ -17,6 +17,10 @@ func (f *follower) followWrite(ctx context.Context, s *step) error {
 			return unknownWork("a hidden trigger on " + table.SQL)
 		}
 		for _, trigger := range s.triggersOn(table) {
+			if table.Database != f.database {
+				// The names in its body are those of its own database.
+				return unknownWork("the trigger " + trigger.Name + " in " + table.Database)
+			}
 			if err := f.followBody(ctx, "the trigger "+trigger.Name, trigger.Body); err != nil {
 				return err
 			}
@@ -44,18 +48,36 @@ func (f *follower) addOwnRow(s *step, table *shopdb.Table, trigger shopdb.Trigge
 	}
 }
 
-func (f *follower) followCascades(ctx context.Context, s *step, table *shopdb.Table) (err error) {
-	if f.cascades[table.Database] == nil {
-		if f.cascades[table.Database], err = shopdb.Cascades(ctx, f.conn, table.Database); err != nil {
-			return err
+func (f *follower) followCascades(ctx context.Context, s *step, table *shopdb.Table) error {
+	for _, cascade := range f.cascades {
+		if cascade.ParentDatabase != table.Database || cascade.Parent != table.BareName {
+			continue
 		}
-	}
-	for _, cascade := range f.cascades[table.Database][table.BareName] {
 		if sql := s.cascadeOf(cascade); sql != "" {
 			if err := f.followBody(ctx, "the cascade to "+cascade.Child, sql); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// readCascades reads those into each database that the SQL names a table of. A cascade elsewhere can change nothing that it reads.
+func (b *binder) readCascades(ctx context.Context, sql fragment) error {
+	for _, source := range sql.sources() {
+		database := b.database
+		if named, _, qualified := strings.Cut(source.Table, "."); qualified {
+			database = shopdb.Unquote(named)
+		}
+		if b.cascadesRead[database] {
+			continue
+		}
+		b.cascadesRead[database] = true
+		cascades, err := shopdb.Cascades(ctx, b.conn, database)
+		if err != nil {
+			return err
+		}
+		b.cascades = append(b.cascades, cascades...)
 	}
 	return nil
 }
