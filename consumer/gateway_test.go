@@ -106,10 +106,10 @@ func TestMoneyAtTheGatewayHoldsTheCloseAndTellsTheShop(t *testing.T) {
 	s.CheckBooks(1)
 }
 
-func TestMoneyThatTheShopHasReportedHoldsNoOrderForEver(t *testing.T) {
+func TestACancelledOrderClosesOnceItsPaymentIsReportedAsNotApplied(t *testing.T) {
 	t.Parallel()
 	s := shoptest.New(t).UseBroker(time.Hour)
-	s.Checkout([]string{"1", "2"})
+	s.Checkout([]string{"1"})
 	var events inbox
 	s.Start(withGateway(&events, func(context.Context, string) (shop.Trade, error) {
 		return shop.Trade{Result: shop.TradePaid, PaymentID: "p"}, nil
@@ -121,13 +121,6 @@ func TestMoneyThatTheShopHasReportedHoldsNoOrderForEver(t *testing.T) {
 	s.Exec("INSERT INTO ordertimeout_payment_reports (order_key, payment_id, applied) VALUES ('1', 'p', FALSE)")
 	s.Await(consumer.Closed, "1")
 	equal(t, "the refund's reason", events.await(t, consumer.EventRefundDue, "1").Reason, "cancelled")
-
-	// The gateway still answers with the payment of the earlier sale.
-	s.Pay("2", "p", producer.Accepted)
-	s.InTx(func(tx *gorm.DB) error {
-		return errors.Join(s.Producer.Reopen(t.Context(), tx, "2", producer.After(brief)), tx.Exec("UPDATE orders SET status = 0 WHERE id = 2").Error)
-	})
-	s.Await(consumer.Closed, "2")
 }
 
 func TestWhileTheGatewayIsAskedPayWinsAndRescheduleIsTooLate(t *testing.T) {

@@ -3,6 +3,7 @@ package consumer_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -128,10 +129,22 @@ func (m *model) Reopen(t *rapid.T) {
 		}
 		return tx.Exec("UPDATE orders SET status = 0, payment_id = NULL WHERE id = " + m.key).Error
 	})
-	if done {
-		m.waitForShopsDeadline(false)
-		m.status = sampleshop.Unpaid
+	if !done {
+		return
 	}
+	for id := range m.payments {
+		if m.pays(id) && m.state != consumer.Closed {
+			m.beforeReopen = append(m.beforeReopen, id)
+		}
+	}
+	m.waitForShopsDeadline(false)
+	m.status = sampleshop.Unpaid
+}
+
+// pays reports whether a payment was taken for the order as it is now on sale.
+func (m *model) pays(id string) bool {
+	taken := m.payments[id] == producer.Accepted || m.payments[id] == producer.Untracked
+	return taken && !slices.Contains(m.beforeReopen, id)
 }
 
 func (m *model) Retry(t *rapid.T) {
@@ -197,7 +210,7 @@ func (m *model) Pay(t *rapid.T) {
 
 func (m *model) Reject(t *rapid.T) {
 	id := paymentID(t)
-	wasAccepted := m.payments[id] == producer.Accepted
+	wasAccepted := m.payments[id] == producer.Accepted && m.pays(id)
 	if !wasAccepted {
 		rarely(t)
 	}
@@ -205,8 +218,8 @@ func (m *model) Reject(t *rapid.T) {
 		return
 	}
 	m.payments[id] = producer.Refund
-	for _, other := range m.payments {
-		if other == producer.Accepted || other == producer.Untracked {
+	for other := range m.payments {
+		if m.pays(other) {
 			return
 		}
 	}

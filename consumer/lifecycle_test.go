@@ -49,6 +49,8 @@ type model struct {
 	status      int
 	rowDeadline rowDeadline
 	payments    map[string]producer.Outcome
+	// beforeReopen has the ids of the payments that were taken for an earlier sale.
+	beforeReopen []string
 }
 
 // modelShop is what all the lives share.

@@ -177,6 +177,11 @@ func (t *Keyed) TryLock(ctx context.Context, conn dbconn.Conn, rows []Row, expre
 	return found, err
 }
 
+// Read reads an expression from each of the rows, and locks none.
+func (t *Keyed) Read(ctx context.Context, conn dbconn.Conn, rows []Row, expression string) (map[Row]Found, error) {
+	return t.read(ctx, conn, rows, []string{expression}, "")
+}
+
 // HasLookalikes reports whether the collation takes some of these existing rows' keys for the same.
 func (t *Keyed) HasLookalikes(ctx context.Context, conn dbconn.Conn, rows []Row) (bool, error) {
 	isText := slices.ContainsFunc(t.key, func(c Column) bool { return c.Charset != "" })

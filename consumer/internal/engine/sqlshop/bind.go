@@ -152,10 +152,19 @@ func (b *binder) bindOrderSQL(ctx context.Context) {
 	// A hold counts before unpaid, since a payment in progress may have a status of its own and then fall back.
 	b.status = fmt.Sprintf("CASE WHEN %s THEN %d WHEN %s THEN %d WHEN %s THEN %d ELSE %d END",
 		b.paid.orNull(), shop.Paid, b.hold.orNull(), shop.OnHold, b.unpaid.orNull(), shop.Unpaid, shop.Settled)
+	b.statusHasQuery = b.hasQuery(slices.Concat(b.paid, b.hold, b.unpaid))
 	if len(b.closing) > 0 {
 		update := compose("UPDATE %s SET %s WHERE %s IN @keys AND (%s IS TRUE)", b.orders.From(), b.closing, b.qualifiedKey(), b.unpaid.orNull())
 		b.steps = slices.Insert(b.steps, 0, &step{label: closeLabel, statement: update})
 	}
+}
+
+// hasQuery reports an expression with a sub-query, or with a stored function, which may have one.
+func (b *binder) hasQuery(sql fragment) bool {
+	return sql.has("select", "table") || slices.ContainsFunc(sql.calls(), func(i int) bool {
+		_, isRoutine := b.routines[sql[i].word]
+		return isRoutine || sql.at(i-1).is(".")
+	})
 }
 
 func (p *plan) qualifiedKey() string {

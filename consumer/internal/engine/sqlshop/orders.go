@@ -23,59 +23,6 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
-var errAmbiguousKey = errors.New("the key matches more than one row of the order table")
-
-// Lock implements shop.Shop. Without an order table, only the shop's own code can say that an order is not unpaid.
-func (s *Shop) Lock(ctx context.Context, tx *gorm.DB, keys []string) (map[string]shop.Status, error) {
-	statuses := make(map[string]shop.Status, len(keys))
-	if !s.HasTable() {
-		for _, key := range keys {
-			statuses[key] = shop.Unpaid
-		}
-		return statuses, nil
-	}
-	conn := dbconn.Of(tx)
-	if err := s.followSchema(ctx, conn); err != nil {
-		return nil, err
-	}
-	return statuses, s.withPlan(ctx, conn, func(p *plan) error {
-		orders, err := s.list(ctx, conn, p, keys, true)
-		if err != nil {
-			return err
-		}
-		for shard, orders := range byShard(orders) {
-			if err := shard.lock(ctx, conn, orders, statuses); err != nil {
-				return within("order", err)
-			}
-		}
-		return nil
-	})
-}
-
-func (p *plan) lock(ctx context.Context, conn dbconn.Conn, orders []*order, statuses map[string]shop.Status) error {
-	found, err := p.orders.TryLock(ctx, conn, rowsOf(orders), p.status)
-	if err != nil {
-		return err
-	}
-	for _, o := range orders {
-		row := found[o.row]
-		status, _ := strconv.Atoi(row.Value)
-		switch {
-		case row.Busy:
-			statuses[o.key] = shop.Busy
-		case row.Rows > 1:
-			return errAmbiguousKey
-		case row.Rows == 1:
-			statuses[o.key] = shop.Status(status)
-		}
-		if shop.Status(status) == shop.Unpaid {
-			// "7" and "0007" may name one order, which must be closed only once.
-			found[o.row] = shopdb.Found{Busy: true}
-		}
-	}
-	return nil
-}
-
 // Close implements shop.Shop.
 func (s *Shop) Close(ctx context.Context, given *shop.Batch) error {
 	if s.CloseURL() != "" {

@@ -22,6 +22,8 @@ type plan struct {
 	orders *shopdb.Keyed
 	// status is an expression for an order's shop.Status.
 	status string
+	// statusHasQuery says that the status may read more than the order's own row.
+	statusHasQuery bool
 	// fingerprints are those of the tables that the plan writes or locks.
 	fingerprints map[string]string
 	// routineBodies has the procedures and functions that the plan relies on.
