@@ -15,9 +15,9 @@ source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/servers/packages.sh"
 
 lint_tools=(golangci-lint shellcheck)
 test_tools=(gcc promtool kustomize docker-compose supervisord systemd-analyze php chromium stripe-mock redis-server spring-java)
-golangci_version=2.12.2
-kustomize_version=5.8.1
-stripe_mock_version=0.203.0
+golangci_version=2.16.0
+kustomize_version=5.8.3
+stripe_mock_version=0.208.0
 launchers=$cache/tools
 
 # usable TOOL tells whether an installed copy will do.
@@ -31,9 +31,9 @@ usable() {
 
 launcher() { write_launcher "$launchers/$1" "${@:2}"; }
 
-# go_tool NAME VERSION MODULE prefers conda-forge's build to minutes of compiling.
+# go_tool NAME VERSION MODULE compiles the tool, because a linter built by an older Go refuses our code.
 go_tool() {
-	if have micromamba; then install_packages conda "$1" "$1=$2"; else install_packages go "$1" "$3@v$2"; fi
+	install_packages go "$1" "$3@v$2"
 	launcher "$1" "$1"
 }
 
@@ -99,7 +99,7 @@ provide() {
 	case $1 in
 	golangci-lint) go_tool "$1" "$golangci_version" github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
 	kustomize) go_tool "$1" "$kustomize_version" sigs.k8s.io/kustomize/kustomize/v5 ;;
-	stripe-mock) install_packages go "$1" "github.com/stripe/stripe-mock@v$stripe_mock_version"; launcher "$1" "$1" ;;
+	stripe-mock) go_tool "$1" "$stripe_mock_version" github.com/stripe/stripe-mock ;;
 	redis-server) find_server redis "$1" redis-server 'redis-server redis-tools'; launcher "$1" "$1" ;;
 	shellcheck) install_packages debian "$1" shellcheck; launcher "$1" "$1" ;;
 	promtool) install_packages debian "$1" prometheus; launcher "$1" "$1" ;;

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 )
 
 // unreachablePatience is how long a start-up waits for a server that does not answer. That may be
@@ -33,5 +33,5 @@ func AwaitServer(ctx context.Context, log *slog.Logger, step func() error) error
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second/2)), backoff.WithMaxElapsedTime(0))
-	return err
+	return backoff.LastError(err)
 }

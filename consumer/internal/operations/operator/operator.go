@@ -6,7 +6,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"golang.org/x/sync/semaphore"
 	"gorm.io/gorm"
 
@@ -62,7 +62,7 @@ func transact[T any](ctx context.Context, o *Operator, work func(tx *gorm.DB) (T
 	defer o.writers.Release(1)
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval = 5 * time.Millisecond
-	return backoff.Retry(ctx, func() (result T, err error) {
+	result, err = backoff.Retry(ctx, func() (result T, err error) {
 		err = dbconn.Transaction(ctx, o.db, func(tx *gorm.DB) (err error) {
 			result, err = work(tx)
 			return err
@@ -72,6 +72,7 @@ func transact[T any](ctx context.Context, o *Operator, work func(tx *gorm.DB) (T
 		}
 		return result, err
 	}, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(contentionPatience))
+	return result, backoff.LastError(err)
 }
 
 // SetPaused stops or resumes closing on every replica. Payments are taken either way.
