@@ -63,7 +63,7 @@ func (p *Client[T]) Schedule(ctx context.Context, tx T, key string, options ...O
 		}
 		created, err := store.Insert(ctx, key, plan)
 		if created && plan.Armed {
-			p.publisher.Offer(rabbit.Request{Alarm: timers.Alarm{Key: key, In: plan.Delay - plan.RemindBefore}})
+			p.publisher.Offer(rabbit.Request{Key: key, In: plan.Delay - plan.RemindBefore})
 		}
 		return err
 	})

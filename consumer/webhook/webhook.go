@@ -87,7 +87,7 @@ func (c *Client) CloseTrade(ctx context.Context, key string) (shop.Trade, error)
 
 // CloseTradeFor posts the request, and reads the answer as a [shop.Trade].
 func (c *Client) CloseTradeFor(ctx context.Context, request shop.TradeRequest) (shop.Trade, error) {
-	return ask[shop.Trade](ctx, c, request)
+	return c.ask[shop.Trade](ctx, request)
 }
 
 type cancelAnswer struct {
@@ -96,7 +96,7 @@ type cancelAnswer struct {
 
 // CancelOrder posts the request, and reads {"result":"closed"}, "paid" or "later".
 func (c *Client) CancelOrder(ctx context.Context, request shop.CancelRequest) (shop.CancelResult, error) {
-	answer, err := ask[cancelAnswer](ctx, c, request)
+	answer, err := c.ask[cancelAnswer](ctx, request)
 	if err != nil {
 		return "", err
 	}
@@ -108,7 +108,7 @@ func (c *Client) CancelOrder(ctx context.Context, request shop.CancelRequest) (s
 	}
 }
 
-func ask[Answer shop.Trade | cancelAnswer, Request shop.TradeRequest | shop.CancelRequest](ctx context.Context, c *Client, request Request) (Answer, error) {
+func (c *Client) ask[Answer shop.Trade | cancelAnswer, Request shop.TradeRequest | shop.CancelRequest](ctx context.Context, request Request) (Answer, error) {
 	var none Answer
 	body, err := json.Marshal(request)
 	if err != nil {

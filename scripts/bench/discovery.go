@@ -11,9 +11,9 @@ import (
 )
 
 // discovered is a shop whose checkout starts no timer. Its orders are due a second after they are made.
-var discovered = shape{title: "discovery", discover: true, workload: workload{trait: &trait{
+var discovered = shape{title: "discovery", discover: true, trait: &trait{
 	recipe: strings.Replace(sampleshop.Recipe, "[order]", "[order]\ndeadline = \"UNIX_TIMESTAMP(created_at) + 1\"", 1),
-}}}
+}}
 
 func (l *lab) measureDiscovery(ctx context.Context) error {
 	t := l.report.addTable("Discovery", fmt.Sprintf("A narrow table of %s old orders, with an auto-increment id and no other index. "+

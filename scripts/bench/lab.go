@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kelseyhightower/envconfig"
@@ -141,8 +142,8 @@ type cleanup []func() error
 func (c *cleanup) add(undo func() error) { *c = append(*c, undo) }
 
 func (c *cleanup) run() (err error) {
-	for i := len(*c) - 1; i >= 0; i-- {
-		err = errors.Join(err, (*c)[i]())
+	for _, undo := range slices.Backward(*c) {
+		err = errors.Join(err, undo())
 	}
 	*c = nil
 	return err

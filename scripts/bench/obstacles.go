@@ -11,10 +11,10 @@ import (
 
 // obstacles are compared with the first of them, which has none.
 var obstacles = []shape{
-	{title: "one table, and no order fails", workload: workload{trait: &trait{closes: all}}},
-	{title: "64 shards", workload: workload{trait: sharded(64)}},
-	{title: "1 order in 100 fails", workload: workload{trait: lostCoupons(100)}},
-	{title: "1 order in 4 fails", workload: workload{trait: lostCoupons(couponOneIn)}},
+	{title: "one table, and no order fails", trait: &trait{closes: all}},
+	{title: "64 shards", trait: sharded(64)},
+	{title: "1 order in 100 fails", trait: lostCoupons(100)},
+	{title: "1 order in 4 fails", trait: lostCoupons(couponOneIn)},
 }
 
 func (l *lab) measureObstacles(ctx context.Context) error {

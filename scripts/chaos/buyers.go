@@ -105,7 +105,7 @@ func (b *buyers) checkOut(ctx context.Context, cart uint64) wire.Result {
 }
 
 func newOrder(id int64, random *rand.Rand) wire.Order {
-	order := wire.Order{Order: sampleshop.Order{Key: strconv.FormatInt(id, 10)}, Delay: wire.Timeout}
+	order := wire.Order{Key: strconv.FormatInt(id, 10), Delay: wire.Timeout}
 	for range 2 {
 		order.Lines = append(order.Lines, sampleshop.Line{SKU: 1 + random.Int64N(skus), Quantity: 1 + random.Int64N(3)})
 	}

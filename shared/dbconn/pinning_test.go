@@ -73,7 +73,7 @@ func expectUsualResults(t *testing.T, conn dbconn.Conn) {
 func settingsOf(t *testing.T, pool *sql.DB) map[string]string {
 	t.Helper()
 	settings := map[string]string{}
-	for _, name := range strings.Fields("pseudo_thread_id autocommit completion_type sql_select_limit sql_big_selects max_join_size sql_safe_updates " +
+	for name := range strings.FieldsSeq("pseudo_thread_id autocommit completion_type sql_select_limit sql_big_selects max_join_size sql_safe_updates " +
 		"sql_auto_is_null foreign_key_checks unique_checks sql_mode max_sort_length group_concat_max_len lock_wait_timeout innodb_lock_wait_timeout") {
 		var value string
 		must(t, pool.QueryRowContext(t.Context(), "SELECT @@"+name+" LIMIT 1").Scan(&value))

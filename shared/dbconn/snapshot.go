@@ -36,21 +36,21 @@ type latestRowsConn struct {
 }
 
 func (c latestRowsConn) ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error) {
-	return onLatestRows(c.rule, statement, func(text string) (sql.Result, error) { return c.Conn.ExecContext(ctx, text, args...) })
+	return c.rule.apply(statement, func(text string) (sql.Result, error) { return c.Conn.ExecContext(ctx, text, args...) })
 }
 
 func (c latestRowsConn) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	return onLatestRows(c.rule, query, func(text string) (*sql.Rows, error) { return c.Conn.QueryContext(ctx, text, args...) })
+	return c.rule.apply(query, func(text string) (*sql.Rows, error) { return c.Conn.QueryContext(ctx, text, args...) })
 }
 
-func onLatestRows[T any](rule *LatestRows, statement string, run func(string) (T, error)) (T, error) {
-	if !rule.unknown.Load() {
+func (l *LatestRows) apply[T any](statement string, run func(string) (T, error)) (T, error) {
+	if !l.unknown.Load() {
 		result, err := run(withoutSnapshotIsolation(statement))
 		if !isUnknownVariable(err) {
 			return result, err
 		}
 		// The statement was not run, and the transaction goes on.
-		rule.unknown.Store(true)
+		l.unknown.Store(true)
 	}
 	return run(statement)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
@@ -190,7 +189,7 @@ func (p *Publisher) send(ctx context.Context, batch []queued) (again []queued, e
 		if err != nil {
 			return batch, fmt.Errorf("encode message: %w", err)
 		}
-		messages[i] = Outgoing{RoutingKey: one.queue, Publishing: amqp.Publishing{ContentType: "application/json", MessageId: rand.Text(), Body: body}}
+		messages[i] = Outgoing{RoutingKey: one.queue, ContentType: "application/json", MessageId: rand.Text(), Body: body}
 		messages[i].Headers = p.names.headers()
 		if one.ttl > 0 {
 			messages[i].Expiration = strconv.FormatInt(one.ttl.Milliseconds(), 10)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/shared/rabbit"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
-	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
 // scopes is a shared broker with a session for the test itself.
@@ -60,7 +59,7 @@ func (s *scopes) publisher(names rabbit.Names) (arm func(key string)) {
 	s.t.Cleanup(running.Wait)
 	return func(key string) {
 		// The margin is for a slow first connection, which counts against the alarm's time.
-		publisher.Offer(rabbit.Request{Alarm: timers.Alarm{Key: key, In: 5 * time.Second}})
+		publisher.Offer(rabbit.Request{Key: key, In: 5 * time.Second})
 		testservers.Eventually(s.t, "the confirm", func() bool { return publisher.Unsent() == 0 })
 	}
 }

@@ -48,7 +48,7 @@ type QueueArguments struct {
 
 // Queues lists the queues whose names start with prefix, sorted by name.
 func (m Management) Queues(ctx context.Context, prefix string) ([]Queue, error) {
-	queues, err := list[Queue](ctx, m, "queues")
+	queues, err := m.list[Queue](ctx, "queues")
 	queues = slices.DeleteFunc(queues, func(q Queue) bool { return !strings.HasPrefix(q.Name, prefix) })
 	slices.SortFunc(queues, func(a, b Queue) int { return strings.Compare(a.Name, b.Name) })
 	return queues, err
@@ -61,7 +61,7 @@ func (m Management) DeleteAll(ctx context.Context, prefix string) error {
 	}
 	var failures []error
 	for _, kind := range []string{"queues", "exchanges"} {
-		resources, err := list[resource](ctx, m, kind+"?disable_stats=true&columns=name,vhost")
+		resources, err := m.list[resource](ctx, kind+"?disable_stats=true&columns=name,vhost")
 		failures = append(failures, err)
 		for _, r := range resources {
 			if !strings.HasPrefix(r.Name, prefix) {
@@ -94,7 +94,7 @@ func (m Management) awaitStart(ctx context.Context, queuePath string) {
 	}
 }
 
-func list[T any](ctx context.Context, m Management, path string) ([]T, error) {
+func (m Management) list[T any](ctx context.Context, path string) ([]T, error) {
 	body, err := m.call(ctx, http.MethodGet, path)
 	if err != nil {
 		return nil, err

@@ -57,7 +57,7 @@ func New(config Config) (*Gateway, error) {
 		HTTPClient: httpcall.NewClient(0),
 		// The closer asks again by itself, within the rate.
 		MaxNetworkRetries: stripego.Int64(0),
-		EnableTelemetry:   stripego.Bool(false),
+		EnableTelemetry:   new(false),
 		LeveledLogger:     &stripego.LeveledLogger{Level: stripego.LevelNull},
 	})
 	return &Gateway{client: stripego.NewClient(key, stripego.WithBackends(backends)), rate: rate}, nil

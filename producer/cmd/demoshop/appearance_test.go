@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
-
-	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 // stickingOut lists what lies outside its card or the window.
@@ -65,12 +63,12 @@ func (r *rig) checkAppearance(name string) {
 		for _, scheme := range []string{"light", "dark"} {
 			view := fmt.Sprintf("%s-%d-%s", name, width, scheme)
 			r.Do(chromedp.EmulateViewport(width, 900))
-			chromium.Evaluate[string](r.Tab, fmt.Sprintf("document.documentElement.style.colorScheme = %q", scheme))
+			r.Evaluate[string](fmt.Sprintf("document.documentElement.style.colorScheme = %q", scheme))
 			r.waitForButtons()
-			for _, element := range chromium.Evaluate[[]string](r.Tab, stickingOut) {
+			for _, element := range r.Evaluate[[]string](stickingOut) {
 				r.t.Errorf("%s: this sticks out: %s", view, element)
 			}
-			for _, element := range chromium.Evaluate[[]string](r.Tab, faintText) {
+			for _, element := range r.Evaluate[[]string](faintText) {
 				r.t.Errorf("%s: this is too faint: %s", view, element)
 			}
 			picture, err := chromedp.Run(r.Context(), chromedp.FullScreenshot(100))

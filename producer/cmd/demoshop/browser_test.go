@@ -37,7 +37,7 @@ func (b browser) open(url string) {
 // text is what the buyer can read in the elements, with commas between them.
 func (b browser) text(selector string) string {
 	b.t.Helper()
-	return chromium.Evaluate[string](b.Tab, fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText).join()", selector))
+	return b.Evaluate[string](fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText).join()", selector))
 }
 
 // see waits until the element shows the words.
@@ -67,13 +67,13 @@ func (b browser) press(selector string) chromium.Point {
 // waitForButtons waits until the page has been drawn again and no button is resting.
 func (b browser) waitForButtons() {
 	b.t.Helper()
-	chromium.Evaluate[bool](b.Tab, "new Promise(resolve => setTimeout(resolve, 250, true))")
+	b.Evaluate[bool]("new Promise(resolve => setTimeout(resolve, 250, true))")
 	testservers.Eventually(b.t, "the buttons to take clicks", func() bool { return b.text(`button[aria-disabled="true"]`) == "" })
 }
 
 func (b browser) centre(selector string) chromium.Point {
 	b.t.Helper()
-	return chromium.Evaluate[chromium.Point](b.Tab, fmt.Sprintf(`(() => {
+	return b.Evaluate[chromium.Point](fmt.Sprintf(`(() => {
 		const box = document.querySelector(%q).getBoundingClientRect();
 		return {x: box.x + box.width / 2, y: box.y + box.height / 2};
 	})()`, selector))
@@ -83,7 +83,7 @@ func (b browser) centre(selector string) chromium.Point {
 // A second click from outside would come too late on a busy machine, and then be a click of its own.
 func (b browser) clickOnArrival(selector string) (wait func()) {
 	b.t.Helper()
-	chromium.Evaluate[bool](b.Tab, fmt.Sprintf(`(() => {
+	b.Evaluate[bool](fmt.Sprintf(`(() => {
 		window.clicked = new Promise(resolve => {
 			const observer = new MutationObserver(() => {
 				const button = document.querySelector(%q);
@@ -97,5 +97,5 @@ func (b browser) clickOnArrival(selector string) (wait func()) {
 		});
 		return true;
 	})()`, selector))
-	return func() { chromium.Evaluate[bool](b.Tab, "window.clicked") }
+	return func() { b.Evaluate[bool]("window.clicked") }
 }

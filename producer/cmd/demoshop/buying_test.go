@@ -10,7 +10,6 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
-	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 func TestOnlyAnOrderThatCanBePaidOffersPayAndACountdown(t *testing.T) {
@@ -82,7 +81,7 @@ func TestAPaymentRequestThatIsSentTwiceIsOnePayment(t *testing.T) {
 	key := r.order(time.Hour)
 	r.press(card(key) + " .pay")
 	r.see(card(key), "Paid.")
-	sent := chromium.Evaluate[string](r.Tab, "performance.getEntriesByType('resource').find(entry => entry.name.includes('/pay/')).name")
+	sent := r.Evaluate[string]("performance.getEntriesByType('resource').find(entry => entry.name.includes('/pay/')).name")
 	response, err := http.Post(sent, "", nil)
 	r.must(err)
 	defer response.Body.Close()
@@ -144,7 +143,7 @@ func TestAnOutageIsExplainedAndCountdownsGoOn(t *testing.T) {
 	r.wantText("button:enabled", "")
 	countdown := r.text(card(key) + " .phase")
 	testservers.Eventually(t, "the countdown to go on", func() bool { return r.text(card(key)+" .phase") != countdown })
-	answer := chromium.Evaluate[string](r.Tab, "fetch('/buy/1', {method: 'POST'}).then(response => response.json())")
+	answer := r.Evaluate[string]("fetch('/buy/1', {method: 'POST'}).then(response => response.json())")
 	if answer != "The shop cannot reach its database." {
 		t.Errorf("a purchase got the answer %q", answer)
 	}

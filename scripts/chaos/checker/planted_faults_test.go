@@ -62,7 +62,7 @@ func soundRun(t *testing.T) (*gorm.DB, *checker.Evidence) {
 }
 
 func checkouts(n int, result wire.Result, waited time.Duration) []checker.Checkout {
-	return slices.Repeat([]checker.Checkout{{Answer: wire.Answer{Result: result, Waited: waited}, BrokerFault: "broker killed"}}, n)
+	return slices.Repeat([]checker.Checkout{{Result: result, Waited: waited, BrokerFault: "broker killed"}}, n)
 }
 
 func must(t *testing.T, err error) {

@@ -71,7 +71,7 @@ func (tab Tab) Holds(expression string) bool {
 }
 
 // Evaluate returns the value of a JavaScript expression. It waits for a promise.
-func Evaluate[T any](tab Tab, expression string) T {
+func (tab Tab) Evaluate[T any](expression string) T {
 	tab.t.Helper()
 	value, err := chromedp.Run(tab.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 	if err != nil {

@@ -44,8 +44,8 @@ func (c *checker) checkMySQL(ctx context.Context, scope string) *gorm.DB {
 	}
 	c.checkSessions(ctx, pool)
 
-	at := strings.LastIndex(user, "@")
-	account := account{database: sqltext.Name(database), user: sqltext.Name(user[:max(at, 0)]) + "@" + sqltext.Name(user[at+1:])}
+	name, host, _ := strings.CutLast(user, "@")
+	account := account{database: sqltext.Name(database), user: sqltext.Name(name) + "@" + sqltext.Name(host)}
 	migrated := c.checkMigrations(ctx, pool, account)
 	c.checkGrants(ctx, pool, account)
 	if migrated {

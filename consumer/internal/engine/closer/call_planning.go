@@ -64,7 +64,7 @@ func (a *attempt) readTrades(ctx context.Context, tasks []*task) (map[string]sho
 	if !reads || a.Gateway.Gateway == nil || len(tasks) == 0 {
 		return nil, nil
 	}
-	return askShop(ctx, a, tasks, reader.Trades)
+	return a.askShop(ctx, tasks, reader.Trades)
 }
 
 // planCall leases the timer, so that no other replica calls for this order
@@ -109,7 +109,7 @@ func (a *attempt) describeCalls(ctx context.Context, tasks []*task) error {
 	if !describes || len(calling) == 0 {
 		return nil
 	}
-	orders, err := askShop(ctx, a, calling, describer.Describe)
+	orders, err := a.askShop(ctx, calling, describer.Describe)
 	for _, t := range calling {
 		if json.Valid(orders[t.key]) {
 			t.call.request.Order = orders[t.key]

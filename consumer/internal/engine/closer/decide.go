@@ -26,7 +26,7 @@ func (a *attempt) decide(ctx context.Context, due []*task) (closing []*task, err
 		return nil, nil
 	}
 	a.tx.setLimits(limits{total: a.timeLimit()})
-	statuses, err := askShop(ctx, a, asking, a.Shop.Lock)
+	statuses, err := a.askShop(ctx, asking, a.Shop.Lock)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (a *attempt) readDeadlines(ctx context.Context, tasks []*task) (map[string]
 	if !reads || len(following) == 0 {
 		return nil, nil
 	}
-	return askShop(ctx, a, following, reader.Deadlines)
+	return a.askShop(ctx, following, reader.Deadlines)
 }
 
 // followDeadline gives the timer the row's deadline, which is zero for never. It reports whether that means "not now".

@@ -114,7 +114,7 @@ func withAnswer(result shop.TradeResult, earlierAsks int) func(*Config, *task) {
 		c.Gateway.Gateway = unusedGateway{}
 		t.timer.State = timers.Closing
 		t.timer.Asks = earlierAsks
-		t.answer = &answer{trade: shop.Trade{Result: result, PaymentID: "p1"}, call: call{lease: t.timer.LookAt}}
+		t.answer = &answer{trade: shop.Trade{Result: result, PaymentID: "p1"}, lease: t.timer.LookAt}
 	}
 }
 
@@ -126,7 +126,7 @@ func withCancelAnswer(result shop.CancelResult) func(*Config, *task) {
 		c.Cancel = CancelConfig{Code: unusedCancelCode{}, Timeout: 10 * time.Second, Concurrency: 1}
 		t.timer.State = timers.Closing
 		if result != "" {
-			t.answer = &answer{cancelled: result, call: call{lease: t.timer.LookAt}}
+			t.answer = &answer{cancelled: result, lease: t.timer.LookAt}
 		}
 	}
 }

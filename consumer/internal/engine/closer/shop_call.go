@@ -60,8 +60,8 @@ func (a *attempt) callShop(ctx context.Context, call func() error) error {
 }
 
 // askShop calls one of the shop's methods that return something for each key.
-func askShop[T shop.Status | shop.OrderTrade | json.RawMessage | time.Time](
-	ctx context.Context, a *attempt, tasks []*task, method func(context.Context, *gorm.DB, []string) (map[string]T, error),
+func (a *attempt) askShop[T shop.Status | shop.OrderTrade | json.RawMessage | time.Time](
+	ctx context.Context, tasks []*task, method func(context.Context, *gorm.DB, []string) (map[string]T, error),
 ) (map[string]T, error) {
 	keys := keysOf(tasks)
 	var found map[string]T

@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/ordertable"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -12,14 +11,14 @@ func TestWhatARowMeansForItsTimer(t *testing.T) {
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	rules := Rules{Grace: 10 * time.Second, TakeOverFrom: now.Add(-10 * time.Minute)}
 	unpaidFor := func(overdue time.Duration) row {
-		return row{Order: ordertable.Order{Key: "1", Unpaid: true, Deadline: now.Add(-overdue)}}
+		return row{Key: "1", Unpaid: true, Deadline: now.Add(-overdue)}
 	}
 	unpaid := unpaidFor(time.Minute)
-	never := row{Order: ordertable.Order{Key: "1", Unpaid: true}, neverExpires: true}
+	never := row{Key: "1", Unpaid: true, neverExpires: true}
 	onHold := unpaid
 	onHold.OnHold = true
-	paid := row{Order: ordertable.Order{Key: "1", Paid: true}}
-	other := row{Order: ordertable.Order{Key: "1"}}
+	paid := row{Key: "1", Paid: true}
+	other := row{Key: "1"}
 	ended := func(as timers.EndedAs) *timers.Timer { return &timers.Timer{State: timers.Ended, EndedAs: as} }
 	discovered := &timers.Timer{State: timers.Ended, EndedAs: timers.Watched, Discovered: true}
 
@@ -67,7 +66,7 @@ func TestAnOrderThatDiscoveryHasYetToFindIsNoMismatch(t *testing.T) {
 		"due before discovery began":   {overdue: time.Minute, discoveringFor: time.Second, kind: timers.OverdueWithoutTimer},
 	} {
 		rules := Rules{Grace: 10 * time.Second, DiscoveredFrom: now.Add(-c.discoveringFor)}
-		order := row{Order: ordertable.Order{Key: "1", Unpaid: true, Deadline: now.Add(-c.overdue)}}
+		order := row{Key: "1", Unpaid: true, Deadline: now.Add(-c.overdue)}
 		if got := rules.judge("1", nil, order, now).Kind; got != c.kind {
 			t.Errorf("%s: got the kind %q, want %q", name, got, c.kind)
 		}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/ordertimeout/ordertimeout/shared/outbox"
@@ -38,9 +37,13 @@ func (e *exchange) deliver(ctx context.Context, events []outbox.Event, _ outbox.
 			return slices.Repeat([]error{err}, len(events))
 		}
 		messages[i] = rabbit.Outgoing{
-			Exchange:   e.name,
-			RoutingKey: string(event.Type),
-			Publishing: amqp.Publishing{ContentType: "application/json", MessageId: event.ID, Type: string(event.Type), Timestamp: event.Timestamp, Body: body},
+			Exchange:    e.name,
+			RoutingKey:  string(event.Type),
+			ContentType: "application/json",
+			MessageId:   event.ID,
+			Type:        string(event.Type),
+			Timestamp:   event.Timestamp,
+			Body:        body,
 		}
 	}
 	if e.turn.Acquire(ctx, 1) != nil {

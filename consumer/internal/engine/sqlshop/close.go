@@ -185,7 +185,7 @@ func (c *closing) addDropUnfit(s *step, orders []*order) {
 		}
 	}
 	for amount, holders := range byAmount {
-		same := &share{total: total{amount: amount}, rows: slices.Collect(maps.Keys(holders))}
+		same := &share{amount: amount, rows: slices.Collect(maps.Keys(holders))}
 		c.addRequire(s, []*share{same}, func(row shopdb.Row) error {
 			cause := within(s.label, s.unmet(row))
 			for _, key := range holders[row] {

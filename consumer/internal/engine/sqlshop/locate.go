@@ -3,6 +3,7 @@ package sqlshop
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,9 +30,7 @@ func (l *locations) remember(shards map[string]int) {
 		l.older = l.recent
 		l.recent = map[string]int{}
 	}
-	for key, shard := range shards {
-		l.recent[key] = shard
-	}
+	maps.Copy(l.recent, shards)
 }
 
 // recall returns nil unless it knows every key.

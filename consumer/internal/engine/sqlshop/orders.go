@@ -106,7 +106,7 @@ func (c *closing) report(orders []*order) {
 }
 
 // readOrders reads some expressions from each of the orders that exists, and converts them.
-func readOrders[T any](ctx context.Context, s *Shop, tx *gorm.DB, keys []string, part string, expressions func(*plan) []string, convert func([]shopdb.Value) T) (map[string]T, error) {
+func (s *Shop) readOrders[T any](ctx context.Context, tx *gorm.DB, keys []string, part string, expressions func(*plan) []string, convert func([]shopdb.Value) T) (map[string]T, error) {
 	results := make(map[string]T, len(keys))
 	return results, s.withPlan(ctx, dbconn.Of(tx), func(p *plan) error {
 		orders, err := s.list(ctx, dbconn.Of(tx), p, keys, false)
@@ -140,7 +140,7 @@ func (s *Shop) Describe(ctx context.Context, tx *gorm.DB, keys []string) (map[st
 		return nil, nil
 	}
 	event := func(p *plan) []string { return []string{p.event.String()} }
-	return readOrders(ctx, s, tx, keys, "order.event", event, func(cells []shopdb.Value) json.RawMessage {
+	return s.readOrders(ctx, tx, keys, "order.event", event, func(cells []shopdb.Value) json.RawMessage {
 		return json.RawMessage(cells[0].Text)
 	})
 }
@@ -153,7 +153,7 @@ func (s *Shop) Deadlines(ctx context.Context, tx *gorm.DB, keys []string) (map[s
 	millis := func(p *plan) []string {
 		return []string{"CAST(LEAST(CEIL(" + p.deadline.orNull() + " * 1000), 1e15) AS SIGNED)"}
 	}
-	deadlines, err := readOrders(ctx, s, tx, keys, "order.deadline", millis, func(cells []shopdb.Value) time.Time {
+	deadlines, err := s.readOrders(ctx, tx, keys, "order.deadline", millis, func(cells []shopdb.Value) time.Time {
 		millis, _ := strconv.ParseInt(cells[0].Text, 10, 64)
 		return time.UnixMilli(millis).UTC()
 	})
@@ -171,7 +171,7 @@ func (s *Shop) Trades(ctx context.Context, tx *gorm.DB, keys []string) (map[stri
 	expressions := func(p *plan) []string {
 		return []string{p.provider.orNull(), p.reference.orNull(), p.neverOpened.orNull() + " IS TRUE"}
 	}
-	return readOrders(ctx, s, tx, keys, "trade", expressions, func(cells []shopdb.Value) shop.OrderTrade {
+	return s.readOrders(ctx, tx, keys, "trade", expressions, func(cells []shopdb.Value) shop.OrderTrade {
 		return shop.OrderTrade{Provider: cells[0].Text, Reference: cells[1].Text, NeverOpened: cells[2].Text == "1"}
 	})
 }

@@ -76,7 +76,7 @@ func (in *intake) submit(ctx context.Context, tag uint64, message rabbit.Message
 	}
 	done := func(key string, result closer.Result) {
 		defer in.submitted.Done()
-		next := rabbit.Request{Alarm: timers.Alarm{Key: key, In: result.Again}, Confirmed: settle}
+		next := rabbit.Request{Key: key, In: result.Again, Confirmed: settle}
 		if result.Missing && int(message.Misses) < len(missWaits) {
 			next.In = missWaits[message.Misses] + 2*rabbit.Lead
 			next.Misses = message.Misses + 1
@@ -115,10 +115,14 @@ func (in *intake) parkUnreadable(ctx context.Context) {
 			return
 		case message := <-in.unreadable:
 			// The old headers stay behind: 3.x would honour a republished x-death.
-			parked := []rabbit.Outgoing{{RoutingKey: in.names.Parked(), Publishing: amqp.Publishing{
-				MessageId: rand.Text(), ContentType: message.ContentType, Timestamp: time.Now(), Body: message.Body,
-				Headers: amqp.Table{rabbit.CauseHeader: fmt.Sprintf("%.500s", message.cause)},
-			}}}
+			parked := []rabbit.Outgoing{{
+				RoutingKey:  in.names.Parked(),
+				MessageId:   rand.Text(),
+				ContentType: message.ContentType,
+				Timestamp:   time.Now(),
+				Body:        message.Body,
+				Headers:     amqp.Table{rabbit.CauseHeader: fmt.Sprintf("%.500s", message.cause)},
+			}}
 			for ctx.Err() == nil {
 				err := sender.Send(ctx, parked)[0]
 				health.Report(err)

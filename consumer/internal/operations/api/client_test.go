@@ -40,7 +40,7 @@ func (c client) send(request, body string) (status int, answer string) {
 	return response.StatusCode, string(text)
 }
 
-func expect[T any](c client, wantStatus int, request, body string) (answer T) {
+func (c client) expect[T any](wantStatus int, request, body string) (answer T) {
 	c.T.Helper()
 	status, text := c.send(request, body)
 	if err := json.Unmarshal([]byte(text), &answer); err != nil || status != wantStatus {
@@ -49,14 +49,14 @@ func expect[T any](c client, wantStatus int, request, body string) (answer T) {
 	return answer
 }
 
-func get[T any](c client, request, body string) T {
+func (c client) get[T any](request, body string) T {
 	c.T.Helper()
-	return expect[T](c, http.StatusOK, request, body)
+	return c.expect[T](http.StatusOK, request, body)
 }
 
 func (c client) refused(request, body string, status int, code, detail string) {
 	c.T.Helper()
-	if problem := expect[api.Problem](c, status, request, body); problem.Code != code || !strings.Contains(problem.Detail, detail) {
+	if problem := c.expect[api.Problem](status, request, body); problem.Code != code || !strings.Contains(problem.Detail, detail) {
 		c.T.Errorf("%s: got %+v, want %s with %q", request, problem, code, detail)
 	}
 }

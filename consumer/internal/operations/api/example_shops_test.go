@@ -145,7 +145,7 @@ func runExample(e exampleShop) {
 		return e.Count("SELECT COUNT(*) FROM mail_queue WHERE template IN ('order.closed', 'order.refund_due')") == 3
 	})
 	var due []string
-	for _, refund := range get[operator.RefundPage](c, "GET /v1/refunds", "").Refunds {
+	for _, refund := range c.get[operator.RefundPage]("GET /v1/refunds", "").Refunds {
 		due = append(due, strings.Join([]string{refund.PaymentID, refund.Reason, refund.Amount, refund.Currency, refund.Channel}, " "))
 	}
 	equal(t, "refunds", strings.Join(due, ", "), "second paid_twice 12.50 CNY wechat, late closed 12.50 CNY wechat")

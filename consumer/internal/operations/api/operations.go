@@ -31,14 +31,14 @@ func noInput[Out any](call func(context.Context) (Out, error)) func(context.Cont
 }
 
 func (r routes) addOperations() {
-	route(r, http.MethodGet, "/v1/status", "status", "Count what is waiting, overdue and stuck", noInput(r.covered.Status))
-	route(r, http.MethodGet, "/v1/scopes", "scopes", "List the scopes that are served", noInput(r.listScopes))
-	route(r, http.MethodGet, "/v1/activity", "activity", "Chart the last ten minutes' closes, on all replicas", noInput(r.Operator.Activity))
-	route(r, http.MethodGet, "/v1/upcoming", "upcoming", "Chart what falls due in the next hour", noInput(r.Operator.Upcoming))
-	route(r, http.MethodPost, "/v1/pause", "pause", "Stop closing on all replicas", r.setPaused(true))
-	route(r, http.MethodPost, "/v1/resume", "resume", "Close orders again", r.setPaused(false))
-	route(r, http.MethodPost, "/v1/retry-parked", "retry-parked", "Retry every parked order but those born overdue", retrying(r.Operator.RetryAll))
-	route(r, http.MethodPost, "/v1/retry-born-overdue", "retry-born-overdue", "Close every order that is parked because its timer was born overdue",
+	r.add(http.MethodGet, "/v1/status", "status", "Count what is waiting, overdue and stuck", noInput(r.covered.Status))
+	r.add(http.MethodGet, "/v1/scopes", "scopes", "List the scopes that are served", noInput(r.listScopes))
+	r.add(http.MethodGet, "/v1/activity", "activity", "Chart the last ten minutes' closes, on all replicas", noInput(r.Operator.Activity))
+	r.add(http.MethodGet, "/v1/upcoming", "upcoming", "Chart what falls due in the next hour", noInput(r.Operator.Upcoming))
+	r.add(http.MethodPost, "/v1/pause", "pause", "Stop closing on all replicas", r.setPaused(true))
+	r.add(http.MethodPost, "/v1/resume", "resume", "Close orders again", r.setPaused(false))
+	r.add(http.MethodPost, "/v1/retry-parked", "retry-parked", "Retry every parked order but those born overdue", retrying(r.Operator.RetryAll))
+	r.add(http.MethodPost, "/v1/retry-born-overdue", "retry-born-overdue", "Close every order that is parked because its timer was born overdue",
 		retrying(r.Operator.RetryBornOverdue))
 }
 
@@ -56,15 +56,15 @@ func (r routes) setPaused(paused bool) func(context.Context, *struct{}) (Pause, 
 }
 
 func (r routes) addQueues() {
-	route(r, http.MethodGet, "/v1/queues", "queues", "Read the depths of the queues", func(ctx context.Context, _ *struct{}) (Depths, error) {
+	r.add(http.MethodGet, "/v1/queues", "queues", "Read the depths of the queues", func(ctx context.Context, _ *struct{}) (Depths, error) {
 		depths, err := r.Queues.Depths(ctx)
 		return Depths{Queues: depths}, err
 	})
-	route(r, http.MethodGet, "/v1/messages", "messages", "Read parked messages and leave them parked",
+	r.add(http.MethodGet, "/v1/messages", "messages", "Read parked messages and leave them parked",
 		func(ctx context.Context, in *limitInput) (operator.ParkedPage, error) {
 			return r.Queues.Parked(ctx, in.Limit)
 		})
-	route(r, http.MethodPost, "/v1/messages/replay", "replay", "Move parked messages to the close queue",
+	r.add(http.MethodPost, "/v1/messages/replay", "replay", "Move parked messages to the close queue",
 		func(ctx context.Context, in *limitInput) (operator.Replayed, error) {
 			return r.Queues.Replay(ctx, in.Limit)
 		})

@@ -42,13 +42,13 @@ type listInput struct {
 }
 
 func (r routes) addOrders() {
-	route(r, http.MethodPut, orderPath, "schedule", "Start an order's timer; repeating it changes nothing", planned(r.Operator.Schedule))
-	route(r, http.MethodGet, orderPath, "show", "Read an order with its timeline and payments", byKey(r.Operator.Show))
-	route(r, http.MethodPost, orderPath+"/cancel", "cancel", "Have an order closed and released now", byKey(r.Operator.Cancel))
-	route(r, http.MethodPost, orderPath+"/forget", "forget", "Stop the timer and release nothing", byKey(r.Operator.Forget))
-	route(r, http.MethodPost, orderPath+"/reopen", "reopen", "Start a finished timer again; the shop makes the order unpaid and reserves its stock", planned(r.Operator.Reopen))
-	route(r, http.MethodPost, orderPath+"/retry", "retry", "Try a parked order's close again", byKey(r.Operator.Retry))
-	route(r, http.MethodPost, orderPath+"/reschedule", "reschedule", "Move the deadline, later or earlier",
+	r.add(http.MethodPut, orderPath, "schedule", "Start an order's timer; repeating it changes nothing", planned(r.Operator.Schedule))
+	r.add(http.MethodGet, orderPath, "show", "Read an order with its timeline and payments", byKey(r.Operator.Show))
+	r.add(http.MethodPost, orderPath+"/cancel", "cancel", "Have an order closed and released now", byKey(r.Operator.Cancel))
+	r.add(http.MethodPost, orderPath+"/forget", "forget", "Stop the timer and release nothing", byKey(r.Operator.Forget))
+	r.add(http.MethodPost, orderPath+"/reopen", "reopen", "Start a finished timer again; the shop makes the order unpaid and reserves its stock", planned(r.Operator.Reopen))
+	r.add(http.MethodPost, orderPath+"/retry", "retry", "Try a parked order's close again", byKey(r.Operator.Retry))
+	r.add(http.MethodPost, orderPath+"/reschedule", "reschedule", "Move the deadline, later or earlier",
 		func(ctx context.Context, in *rescheduleInput) (operator.Order, error) {
 			after, err := parseSpan("after", in.Body.After)
 			if err != nil {
@@ -56,10 +56,10 @@ func (r routes) addOrders() {
 			}
 			return r.Operator.Reschedule(ctx, in.Key, in.Body.Deadline, after)
 		})
-	route(r, http.MethodGet, "/v1/orders", "list", "List orders", func(ctx context.Context, in *listInput) (operator.OrderPage, error) {
+	r.add(http.MethodGet, "/v1/orders", "list", "List orders", func(ctx context.Context, in *listInput) (operator.OrderPage, error) {
 		return r.Operator.List(ctx, operator.Listing{State: in.State, Prefix: in.Prefix, Paging: operator.Paging(in.Paged)})
 	})
-	route(r, http.MethodPost, "/v1/close-due", "close-due", "Close those of the orders that are due, and return their states", r.closeDue)
+	r.add(http.MethodPost, "/v1/close-due", "close-due", "Close those of the orders that are due, and return their states", r.closeDue)
 }
 
 func byKey[Out any](call func(context.Context, string) (Out, error)) func(context.Context, *Keyed) (Out, error) {

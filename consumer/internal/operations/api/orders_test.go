@@ -16,38 +16,38 @@ import (
 
 func (c client) pay(key, id string, want timers.Outcome) {
 	c.T.Helper()
-	equal(c.T, "payment "+id, get[api.Verdict](c, "POST /v1/orders/"+key+"/pay", `{"payment_id":"`+id+`"}`).Outcome, want)
+	equal(c.T, "payment "+id, c.get[api.Verdict]("POST /v1/orders/"+key+"/pay", `{"payment_id":"`+id+`"}`).Outcome, want)
 }
 
 func TestAnOrderIsClosedRefundedAndReopened(t *testing.T) {
 	t.Parallel()
 	c := serve(shoptest.New(t).UseBroker(time.Hour), "TIMEOUT=200ms")
 	c.Place("1")
-	equal(t, "state", get[operator.Order](c, "PUT /v1/orders/1", "").State, timers.Waiting)
+	equal(t, "state", c.get[operator.Order]("PUT /v1/orders/1", "").State, timers.Waiting)
 	c.Await(timers.Closed, "1")
 	c.CheckBooks(1)
 	c.refused("PUT /v1/orders/1", "", 409, "finished", "it is closed")
 
 	c.pay("1", "late", timers.Refund)
 	c.pay("1", "late", timers.Refund)
-	refunds := get[operator.RefundPage](c, "GET /v1/refunds", "").Refunds
+	refunds := c.get[operator.RefundPage]("GET /v1/refunds", "").Refunds
 	if len(refunds) != 1 || refunds[0].PaymentID != "late" || !refunds[0].RefundDue {
 		t.Fatalf("refunds: %+v", refunds)
 	}
-	equal(t, "due", get[operator.Payment](c, "POST /v1/orders/1/settle", `{"payment_id":"late"}`).RefundDue, false)
+	equal(t, "due", c.get[operator.Payment]("POST /v1/orders/1/settle", `{"payment_id":"late"}`).RefundDue, false)
 	c.refused("POST /v1/orders/1/settle", `{"payment_id":"other"}`, 404, "no_refund", "no refund")
 
-	equal(t, "payable", get[operator.Order](c, "POST /v1/orders/1/reopen", `{"after":"1h"}`).Payable, true)
+	equal(t, "payable", c.get[operator.Order]("POST /v1/orders/1/reopen", `{"after":"1h"}`).Payable, true)
 	c.refused("POST /v1/orders/1/reopen", "", 409, "not_closed", "it is waiting")
 	c.pay("1", "good", timers.Accepted)
 	c.pay("1", "good", timers.Duplicate)
-	equal(t, "reason", get[operator.Payment](c, "POST /v1/orders/1/reject", `{"payment_id":"good"}`).Reason, timers.ReasonRejected)
-	story := get[operator.Story](c, "GET /v1/orders/1", "")
+	equal(t, "reason", c.get[operator.Payment]("POST /v1/orders/1/reject", `{"payment_id":"good"}`).Reason, timers.ReasonRejected)
+	story := c.get[operator.Story]("GET /v1/orders/1", "")
 	if story.State != timers.Waiting || len(story.Payments) != 2 || story.Timeline[1].Text != "Closed and released (trigger: queue)" {
 		t.Errorf("story: %+v", story)
 	}
 	c.pay("2", "stray", timers.Untracked)
-	if queues := get[api.Depths](c, "GET /v1/queues", "").Queues; queues[0].Name != c.Prefix+".close" || queues[0].Consumers != 1 {
+	if queues := c.get[api.Depths]("GET /v1/queues", "").Queues; queues[0].Name != c.Prefix+".close" || queues[0].Consumers != 1 {
 		t.Errorf("queues: %+v", queues)
 	}
 }
@@ -56,16 +56,16 @@ func TestDeadlinesMoveAndTimersStop(t *testing.T) {
 	t.Parallel()
 	c := serve(shoptest.New(t))
 	c.Place("1", "2")
-	first := get[operator.Order](c, "PUT /v1/orders/1", `{"after":"2h","remind_before":"30m"}`)
+	first := c.get[operator.Order]("PUT /v1/orders/1", `{"after":"2h","remind_before":"30m"}`)
 	equal(t, "reminder", first.Deadline.Sub(first.NextLook), 30*time.Minute)
-	equal(t, "repeated", get[operator.Order](c, "PUT /v1/orders/1", `{"after":"5h"}`).Deadline, first.Deadline)
+	equal(t, "repeated", c.get[operator.Order]("PUT /v1/orders/1", `{"after":"5h"}`).Deadline, first.Deadline)
 	later := first.Deadline.Add(time.Hour)
 	body := `{"deadline":"` + later.In(time.FixedZone("", 8*3600)).Format(time.RFC3339Nano) + `"}`
-	equal(t, "moved", get[operator.Order](c, "POST /v1/orders/1/reschedule", body).Deadline, later)
-	equal(t, "cancelled", get[operator.Order](c, "POST /v1/orders/1/cancel", "").Cancelled, true)
+	equal(t, "moved", c.get[operator.Order]("POST /v1/orders/1/reschedule", body).Deadline, later)
+	equal(t, "cancelled", c.get[operator.Order]("POST /v1/orders/1/cancel", "").Cancelled, true)
 	c.Await(timers.Closed, "1")
-	get[operator.Order](c, "PUT /v1/orders/2", "")
-	equal(t, "forgotten", get[operator.Order](c, "POST /v1/orders/2/forget", "").State, timers.Forgotten)
+	c.get[operator.Order]("PUT /v1/orders/2", "")
+	equal(t, "forgotten", c.get[operator.Order]("POST /v1/orders/2/forget", "").State, timers.Forgotten)
 	c.CheckBooks(1)
 }
 
@@ -76,10 +76,10 @@ func TestAnyKeyNamesItsOwnOrder(t *testing.T) {
 	for _, key := range keys {
 		inPath := "/v1/orders/" + url.PathEscape(key)
 		inQuery := "?key=" + url.QueryEscape(key)
-		equal(t, "scheduled", get[operator.Order](c, "PUT "+inPath, "").Key, key)
-		equal(t, "shown", get[operator.Story](c, "GET /v1/orders/-"+inQuery, "").Key, key)
-		equal(t, "moved", get[operator.Order](c, "POST /v1/orders/-/reschedule"+inQuery, `{"after":"1h"}`).Key, key)
-		equal(t, "forgotten", get[operator.Order](c, "POST "+inPath+"/forget", "").Key, key)
+		equal(t, "scheduled", c.get[operator.Order]("PUT "+inPath, "").Key, key)
+		equal(t, "shown", c.get[operator.Story]("GET /v1/orders/-"+inQuery, "").Key, key)
+		equal(t, "moved", c.get[operator.Order]("POST /v1/orders/-/reschedule"+inQuery, `{"after":"1h"}`).Key, key)
+		equal(t, "forgotten", c.get[operator.Order]("POST "+inPath+"/forget", "").Key, key)
 		equal(t, "stored", c.Timer(key).State, timers.Forgotten)
 	}
 	equal(t, "timers", c.Count("SELECT COUNT(*) FROM ordertimeout_timers"), len(keys))
@@ -91,7 +91,7 @@ func TestReadingClosesWhatIsDue(t *testing.T) {
 	c.Checkout([]string{"1", "2"})
 	// No alarm rings for an hour, and the sweeper is off.
 	c.Exec("UPDATE ordertimeout_timers SET deadline = UTC_TIMESTAMP(3), look_at = UTC_TIMESTAMP(3) WHERE order_key = '2'")
-	orders := get[api.PageOrders](c, "POST /v1/close-due", `{"keys":["2","none","1"]}`).Orders
+	orders := c.get[api.PageOrders]("POST /v1/close-due", `{"keys":["2","none","1"]}`).Orders
 	if len(orders) != 2 || orders[0].Key != "2" || orders[0].Payable || !orders[1].Payable || orders[1].RemainingMS <= 0 {
 		t.Fatalf("orders: %+v", orders)
 	}
@@ -116,7 +116,7 @@ func TestAPaymentOutwaitsALockTimeout(t *testing.T) {
 func TestBadInputNamesItsCause(t *testing.T) {
 	t.Parallel()
 	c := serve(shoptest.New(t))
-	get[operator.Order](c, "PUT /v1/orders/1", "")
+	c.get[operator.Order]("PUT /v1/orders/1", "")
 	for _, bad := range []struct {
 		request, body string
 		status        int
@@ -165,7 +165,7 @@ func TestEveryDocumentedCallNeedsTheToken(t *testing.T) {
 	on := serve(s)
 	off := serve(s, "API_TOKEN=")
 	on.header.Del("Authorization")
-	paths := get[document](on, "GET /v1/openapi.json", "").Paths
+	paths := on.get[document]("GET /v1/openapi.json", "").Paths
 	if paths["/v1/orders/{key}/pay"]["post"].Summary == "" {
 		t.Fatalf("the document lacks pay: %v", paths)
 	}
@@ -181,7 +181,7 @@ func TestEveryDocumentedCallNeedsTheToken(t *testing.T) {
 		}
 	}
 	on.header.Set("Authorization", "bearer  "+token)
-	equal(t, "state", get[operator.Story](on, "GET /v1/orders/1", "").State, timers.Waiting)
+	equal(t, "state", on.get[operator.Story]("GET /v1/orders/1", "").State, timers.Waiting)
 	on.header.Set("Sec-Fetch-Site", "cross-site")
 	status, _ := on.send("POST /v1/orders/1/cancel", "")
 	equal(t, "a call from another site", status, 403)

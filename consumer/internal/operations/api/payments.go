@@ -77,24 +77,24 @@ type csvFile struct {
 }
 
 func (r routes) addPayments() {
-	route(r, http.MethodPost, orderPath+"/pay", "pay", "Decide between a payment and the close; call it before touching the order",
+	r.add(http.MethodPost, orderPath+"/pay", "pay", "Decide between a payment and the close; call it before touching the order",
 		func(ctx context.Context, in *detailedPaymentInput) (Verdict, error) {
 			outcome, err := r.Operator.Pay(ctx, in.Key, in.Body.PaymentID, in.Body.Details)
 			return Verdict{Key: in.Key, PaymentID: in.Body.PaymentID, Outcome: outcome}, err
 		})
-	route(r, http.MethodPost, orderPath+"/reject", "reject", "Record that the shop cannot take a payment, so that its refund is due",
+	r.add(http.MethodPost, orderPath+"/reject", "reject", "Record that the shop cannot take a payment, so that its refund is due",
 		func(ctx context.Context, in *detailedPaymentInput) (operator.Payment, error) {
 			return r.Operator.Reject(ctx, in.Key, in.Body.PaymentID, in.Body.Details)
 		})
-	route(r, http.MethodPost, orderPath+"/keep", "keep", "Accept a payment that was to be refunded; the shop revives the order", byPayment(r.Operator.Keep))
-	route(r, http.MethodPost, orderPath+"/reverse", "reverse", "Record that a payment has bounced; the timer runs again", byPayment(r.Operator.Reverse))
-	route(r, http.MethodPost, orderPath+"/settle", "settle", "Record that a refund has been paid back", byPayment(r.Operator.Settle))
-	route(r, http.MethodPost, "/v1/payments", "pay-orders", "Decide one payment for several orders at once", r.payOrders)
-	route(r, http.MethodGet, "/v1/payments", "payments", "Find payments of any outcome by order key or payment id",
+	r.add(http.MethodPost, orderPath+"/keep", "keep", "Accept a payment that was to be refunded; the shop revives the order", byPayment(r.Operator.Keep))
+	r.add(http.MethodPost, orderPath+"/reverse", "reverse", "Record that a payment has bounced; the timer runs again", byPayment(r.Operator.Reverse))
+	r.add(http.MethodPost, orderPath+"/settle", "settle", "Record that a refund has been paid back", byPayment(r.Operator.Settle))
+	r.add(http.MethodPost, "/v1/payments", "pay-orders", "Decide one payment for several orders at once", r.payOrders)
+	r.add(http.MethodGet, "/v1/payments", "payments", "Find payments of any outcome by order key or payment id",
 		func(ctx context.Context, in *findPaymentsInput) (operator.FoundPayments, error) {
 			return r.Operator.FindPayments(ctx, in.Search)
 		})
-	route(r, http.MethodGet, "/v1/refunds", "refunds", "List the refunds that are due",
+	r.add(http.MethodGet, "/v1/refunds", "refunds", "List the refunds that are due",
 		func(ctx context.Context, in *refundsInput) (operator.RefundPage, error) {
 			return r.Operator.Refunds(ctx, in.Search, operator.Paging(in.Paged))
 		})

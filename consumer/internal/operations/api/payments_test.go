@@ -21,30 +21,30 @@ func TestAPaymentsDetailsAndChangesOverHTTP(t *testing.T) {
 	c := serve(shoptest.New(t))
 	c.Checkout(shoptest.Keys(1, 3))
 	const half = `{"payment_id":"half","amount":"50.00","currency":"CNY","channel":"wechat","partial":true}`
-	equal(t, "a part", get[api.Verdict](c, "POST /v1/orders/1/pay", half).Outcome, timers.Accepted)
+	equal(t, "a part", c.get[api.Verdict]("POST /v1/orders/1/pay", half).Outcome, timers.Accepted)
 	c.refused("POST /v1/orders/1/pay", `{"payment_id":"p","amount":50}`, http.StatusUnprocessableEntity, "invalid", "amount")
 	c.refused("POST /v1/orders/1/pay", `{"payment_id":"p","amount":"5e1"}`, http.StatusUnprocessableEntity, "invalid", "amount")
-	get[operator.Order](c, "POST /v1/orders/1/cancel", "")
+	c.get[operator.Order]("POST /v1/orders/1/cancel", "")
 	c.Await(timers.Closed, "1")
-	found := get[operator.RefundPage](c, "GET /v1/refunds?search=hal", "").Refunds
+	found := c.get[operator.RefundPage]("GET /v1/refunds?search=hal", "").Refunds
 	if want := (operator.Details{Amount: "50.00", Currency: "CNY", Channel: "wechat", Partial: true}); len(found) != 1 || found[0].Details != want {
 		t.Fatalf("the refunds are %+v", found)
 	}
-	equal(t, "refunds that match nothing", len(get[operator.RefundPage](c, "GET /v1/refunds?search=%25", "").Refunds), 0)
+	equal(t, "refunds that match nothing", len(c.get[operator.RefundPage]("GET /v1/refunds?search=%25", "").Refunds), 0)
 
-	first := get[operator.Settlement](c, "POST /v1/orders/1/settle", `{"payment_id":"half"}`)
-	again := get[operator.Settlement](c, "POST /v1/orders/1/settle", `{"payment_id":"half"}`)
+	first := c.get[operator.Settlement]("POST /v1/orders/1/settle", `{"payment_id":"half"}`)
+	again := c.get[operator.Settlement]("POST /v1/orders/1/settle", `{"payment_id":"half"}`)
 	if first.AlreadySettled || !again.AlreadySettled || first.SettledAt.IsZero() || !again.SettledAt.Equal(first.SettledAt) {
 		t.Errorf("settled as %+v, and again as %+v", first, again)
 	}
 	c.refused("POST /v1/orders/1/keep", `{"payment_id":"half"}`, http.StatusConflict, "refund_settled", "settled")
 	c.refused("POST /v1/orders/1/reverse", `{"payment_id":"typo"}`, http.StatusNotFound, "no_payment", "not recorded")
 
-	verdicts := get[api.Verdicts](c, "POST /v1/payments", `{"payment_id":"cart","orders":[{"key":"2","amount":"1"},{"key":"1","amount":"2.50"}]}`)
+	verdicts := c.get[api.Verdicts]("POST /v1/payments", `{"payment_id":"cart","orders":[{"key":"2","amount":"1"},{"key":"1","amount":"2.50"}]}`)
 	equal(t, "the cart", fmt.Sprint(verdicts), "{[{2 cart accepted} {1 cart refund}] 2.50}")
-	equal(t, "payments with the cart's id", len(get[operator.FoundPayments](c, "GET /v1/payments?search=cart", "").Payments), 2)
-	equal(t, "kept", get[operator.Payment](c, "POST /v1/orders/1/keep", `{"payment_id":"cart"}`).Outcome, timers.Accepted)
-	equal(t, "reversed", get[operator.Payment](c, "POST /v1/orders/2/reverse", `{"payment_id":"cart"}`).Outcome, timers.Reversed)
+	equal(t, "payments with the cart's id", len(c.get[operator.FoundPayments]("GET /v1/payments?search=cart", "").Payments), 2)
+	equal(t, "kept", c.get[operator.Payment]("POST /v1/orders/1/keep", `{"payment_id":"cart"}`).Outcome, timers.Accepted)
+	equal(t, "reversed", c.get[operator.Payment]("POST /v1/orders/2/reverse", `{"payment_id":"cart"}`).Outcome, timers.Reversed)
 	equal(t, "the timer after the bounce", c.Timer("2").State, timers.Waiting)
 	c.refused("POST /v1/orders/2/keep", `{"payment_id":"cart"}`, http.StatusConflict, "reversed", "reversed")
 }

@@ -30,7 +30,7 @@ func (c auditCommand) audit(ctx context.Context, a *app, shop discovery.Shop) er
 	if err != nil {
 		return err
 	}
-	err = answerWith(a, c.jsonFlag, report, func(w *tableWriter) { w.audit(report) })
+	err = a.answer(c.jsonFlag, report, func(w *tableWriter) { w.audit(report) })
 	if err == nil && report.Count() > 0 {
 		return needsAttention("findings: %d", report.Count())
 	}

@@ -40,7 +40,7 @@ func TestABlockageIsNamedWhereverAPersonLooks(t *testing.T) {
 	for place, read := range map[string]func() string{
 		"/readyz": readyz,
 		"status":  func() string { return o.expect(0, "", "status") },
-		"show":    func() string { return askOnCall[struct{ Why string }](o, "show", "1").Why },
+		"show":    func() string { return o.ask[struct{ Why string }]("show", "1").Why },
 	} {
 		testservers.Eventually(t, place+" to name the locked table", func() bool { return strings.Contains(read(), "order_log") })
 	}

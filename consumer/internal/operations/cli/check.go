@@ -30,7 +30,7 @@ func (c *checkCommand) Run(ctx context.Context, a *app) error {
 			problems++
 		}
 	}
-	err := answerWith(a, c.jsonFlag, findings, func(w *tableWriter) {
+	err := a.answer(c.jsonFlag, findings, func(w *tableWriter) {
 		for _, finding := range findings {
 			w.row(string(finding.Level), finding.Step, finding.Text)
 			if finding.Remedy != "" {

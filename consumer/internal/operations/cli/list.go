@@ -23,7 +23,7 @@ func (c listCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, page, func(w *tableWriter) {
+		return a.answer(c.jsonFlag, page, func(w *tableWriter) {
 			if len(page.Orders) == 0 {
 				w.row("No orders found.")
 			} else {

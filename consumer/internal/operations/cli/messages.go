@@ -36,7 +36,7 @@ func (c messagesListCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, page, func(w *tableWriter) {
+		return a.answer(c.jsonFlag, page, func(w *tableWriter) {
 			w.row(fmt.Sprintf("Parked messages: %d, of which %d are shown.", page.Total, len(page.Messages)))
 			for _, message := range page.Messages {
 				w.row()
@@ -64,7 +64,7 @@ func (c messagesReplayCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, done, func(w *tableWriter) {
+		return a.answer(c.jsonFlag, done, func(w *tableWriter) {
 			w.row("Replayed", strconv.Itoa(done.Replayed))
 			w.row("Of those, still unreadable", strconv.Itoa(done.Unreadable))
 			w.row("Left beyond the limit", strconv.Itoa(done.Left))

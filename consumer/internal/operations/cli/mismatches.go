@@ -22,7 +22,7 @@ func (c mismatchesCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, page, func(w *tableWriter) {
+		return a.answer(c.jsonFlag, page, func(w *tableWriter) {
 			if len(page.Mismatches) == 0 {
 				w.row("No mismatch has been found.")
 			} else {
@@ -48,7 +48,7 @@ func (c dismissCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, map[string]int{"dismissed": dismissed}, func(w *tableWriter) {
+		return a.answer(c.jsonFlag, map[string]int{"dismissed": dismissed}, func(w *tableWriter) {
 			w.row(fmt.Sprint("Mismatches dismissed: ", dismissed))
 		})
 	})

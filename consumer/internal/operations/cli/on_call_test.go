@@ -35,7 +35,7 @@ func (o onCall) expect(status int, words string, args ...string) string {
 	return output
 }
 
-func askOnCall[T any](o onCall, args ...string) (answer T) {
+func (o onCall) ask[T any](args ...string) (answer T) {
 	o.T.Helper()
 	o.Must(json.Unmarshal([]byte(o.expect(0, "", append(args, "--json")...)), &answer))
 	return answer
@@ -68,14 +68,14 @@ func TestOnCallCommandsChangeOrders(t *testing.T) {
 
 	o.Pay("1", "late", producer.Refund)
 	o.expect(0, "1 late closed", "refunds")
-	if status := askOnCall[operator.Status](o, "status", "--exact"); status.RefundsDue != 1 || status.Paused {
+	if status := o.ask[operator.Status]("status", "--exact"); status.RefundsDue != 1 || status.Paused {
 		t.Errorf("status: %+v", status)
 	}
 	o.expect(0, "settled", "refunds", "settle", "1", "late")
 	o.expect(0, "No refunds are due", "refunds", "list")
 	o.expect(0, "Refund settled: late", "show", "1")
-	first := askOnCall[operator.OrderPage](o, "list", "--state", "closed", "--limit", "2")
-	if rest := askOnCall[operator.OrderPage](o, "list", "--state", "closed", "--cursor", first.Next); len(rest.Orders) != 1 {
+	first := o.ask[operator.OrderPage]("list", "--state", "closed", "--limit", "2")
+	if rest := o.ask[operator.OrderPage]("list", "--state", "closed", "--cursor", first.Next); len(rest.Orders) != 1 {
 		t.Errorf("the second page: %+v", rest)
 	}
 
@@ -126,7 +126,7 @@ func TestOnCallCommandsKeepToTheirScopeAndEscapeKeys(t *testing.T) {
 			t.Errorf("%q printed control characters: %q", args, output)
 		}
 	}
-	if got := askOnCall[operator.OrderPage](o, "list").Orders[0].Key; got != key {
+	if got := o.ask[operator.OrderPage]("list").Orders[0].Key; got != key {
 		t.Errorf("the key in JSON: %q", got)
 	}
 	onCall{Shop: o.Shop}.expect(0, "No orders", "list")
@@ -177,7 +177,7 @@ func TestParkedMessagesSurviveReadingAndAreReplayed(t *testing.T) {
 	o.Must(session.Publish("", o.Prefix+".parked", false, false, amqp.Publishing{Body: []byte(`{"keys":["1"]}`)}))
 	awaitParked := func(n int) {
 		testservers.Eventually(t, "the junk to be parked", func() bool {
-			page := askOnCall[operator.ParkedPage](o, "messages", "list")
+			page := o.ask[operator.ParkedPage]("messages", "list")
 			return len(page.Messages) == n && slices.ContainsFunc(page.Messages, func(m operator.ParkedMessage) bool {
 				return m.Body == "junk\x1b" && strings.Contains(m.Cause, "not JSON")
 			})
@@ -191,7 +191,7 @@ func TestParkedMessagesSurviveReadingAndAreReplayed(t *testing.T) {
 		queue, err := session.QueueDeclarePassive(o.Prefix+".parked", true, false, false, false, nil)
 		return err == nil && queue.Messages == 2
 	})
-	if done := askOnCall[operator.Replayed](o, "messages", "replay"); done != (operator.Replayed{Replayed: 2, Unreadable: 1}) {
+	if done := o.ask[operator.Replayed]("messages", "replay"); done != (operator.Replayed{Replayed: 2, Unreadable: 1}) {
 		t.Errorf("replay: %+v", done)
 	}
 	o.Await(timers.Closed, "1")

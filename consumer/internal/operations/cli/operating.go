@@ -151,7 +151,7 @@ func (c orderArgument) printOrder(a *app, order operator.Order, err error) error
 	if err != nil {
 		return err
 	}
-	return answerWith(a, c.jsonFlag, order, func(w *tableWriter) { w.order(order) })
+	return a.answer(c.jsonFlag, order, func(w *tableWriter) { w.order(order) })
 }
 
 // spanFlag is a span of time as the settings take it.

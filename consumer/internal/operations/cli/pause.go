@@ -28,6 +28,6 @@ func (a *app) setPaused(ctx context.Context, flag jsonFlag, paused bool, done st
 		if err := all.SetPaused(ctx, paused); err != nil {
 			return err
 		}
-		return answerWith(a, flag, map[string]bool{"paused": paused}, func(w *tableWriter) { w.row(done) })
+		return a.answer(flag, map[string]bool{"paused": paused}, func(w *tableWriter) { w.row(done) })
 	})
 }

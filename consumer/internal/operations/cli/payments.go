@@ -30,7 +30,7 @@ func (c paymentArguments) change(ctx context.Context, a *app, change paymentChan
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, payment, func(w *tableWriter) { writePayments(w, payment) })
+		return a.answer(c.jsonFlag, payment, func(w *tableWriter) { writePayments(w, payment) })
 	})
 }
 
@@ -70,7 +70,7 @@ func (c paymentsFindCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, found, func(w *tableWriter) {
+		return a.answer(c.jsonFlag, found, func(w *tableWriter) {
 			if len(found.Payments) == 0 {
 				w.row("No payment has this order key or id.")
 				return

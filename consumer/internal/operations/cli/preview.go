@@ -71,7 +71,7 @@ func (c previewCommand) Run(ctx context.Context, a *app) error {
 		result.Notes = append(result.Notes, notes...)
 		result.Notes = append(result.Notes, "Recorded. Let the shop's own code cancel these orders, and then run preview --compare with this file.")
 	}
-	switch err := answerWith(a, jsonFlag{}, result, func(w *tableWriter) { c.draw(w, result) }); {
+	switch err := a.answer(jsonFlag{}, result, func(w *tableWriter) { c.draw(w, result) }); {
 	case err != nil:
 		return err
 	case len(result.Differences) > 0:
@@ -87,7 +87,7 @@ func (c previewCommand) compare(ctx context.Context, a *app, db *gorm.DB) error 
 	if err != nil {
 		return err
 	}
-	err = answerWith(a, jsonFlag{}, differences, func(w *tableWriter) {
+	err = a.answer(jsonFlag{}, differences, func(w *tableWriter) {
 		for _, difference := range differences {
 			w.row(difference)
 		}

@@ -42,7 +42,7 @@ func (c refundsListCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, page, func(w *tableWriter) {
+		return a.answer(c.jsonFlag, page, func(w *tableWriter) {
 			switch {
 			case len(page.Refunds) > 0:
 				w.row("KEY", "PAYMENT", "REASON", "RECEIVED", "AMOUNT", "CHANNEL")
@@ -79,6 +79,6 @@ func (c refundsSettleCommand) Run(ctx context.Context, a *app) error {
 		if settlement.AlreadySettled {
 			result = " was already settled, at " + utcTime(settlement.SettledAt) + "."
 		}
-		return answerWith(a, c.jsonFlag, settlement, func(w *tableWriter) { w.row("The refund of " + forTerminal(c.PaymentID) + result) })
+		return a.answer(c.jsonFlag, settlement, func(w *tableWriter) { w.row("The refund of " + forTerminal(c.PaymentID) + result) })
 	})
 }

@@ -40,6 +40,6 @@ func (c retryCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return fmt.Errorf("after %d were retried: %w", retried, err)
 		}
-		return answerWith(a, c.jsonFlag, map[string]int{"retried": retried}, func(w *tableWriter) { w.row(fmt.Sprint("Parked orders retried: ", retried)) })
+		return a.answer(c.jsonFlag, map[string]int{"retried": retried}, func(w *tableWriter) { w.row(fmt.Sprint("Parked orders retried: ", retried)) })
 	})
 }

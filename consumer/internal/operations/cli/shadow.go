@@ -80,7 +80,7 @@ func (c shadowReportCommand) Run(ctx context.Context, a *app) error {
 			return err
 		}
 		a.heading(c.jsonFlag, len(each), scope)
-		if err := answerWith(a, c.jsonFlag, report, func(w *tableWriter) { drawShadow(w, report) }); err != nil {
+		if err := a.answer(c.jsonFlag, report, func(w *tableWriter) { drawShadow(w, report) }); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ func (c showCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return answerWith(a, c.jsonFlag, story, func(w *tableWriter) {
+		return a.answer(c.jsonFlag, story, func(w *tableWriter) {
 			w.order(story.Order)
 			for _, mismatch := range story.Mismatches {
 				w.row("Mismatch", mismatch.Text)

@@ -39,7 +39,7 @@ func (c statusCommand) Run(ctx context.Context, a *app) error {
 		if answer.Queues, err = a.queueDepths(ctx); err != nil {
 			answer.BrokerError = err.Error()
 		}
-		return answerWith(a, c.jsonFlag, answer, answer.draw)
+		return a.answer(c.jsonFlag, answer, answer.draw)
 	})
 }
 

@@ -16,8 +16,8 @@ type jsonFlag struct {
 	JSON bool `name:"json" help:"Print JSON, for scripts."`
 }
 
-// answerWith prints value as JSON, or has draw lay it out for a person.
-func answerWith[T any](a *app, flag jsonFlag, value T, draw func(*tableWriter)) error {
+// answer prints value as JSON, or has draw lay it out for a person.
+func (a *app) answer[T any](flag jsonFlag, value T, draw func(*tableWriter)) error {
 	if flag.JSON {
 		encoder := json.NewEncoder(a.Out)
 		encoder.SetIndent("", "  ")

@@ -43,7 +43,7 @@ func (b browser) await(what, expression string) {
 
 func (b browser) expect(what, expression string) {
 	b.T.Helper()
-	if !chromium.Evaluate[bool](b.Tab, "Boolean("+expression+")") {
+	if !b.Evaluate[bool]("Boolean(" + expression + ")") {
 		b.T.Errorf("it is not so that %s", what)
 	}
 }
@@ -66,8 +66,8 @@ func (b browser) aim(selector, label string) chromium.Point {
 	b.Do(chromedp.MouseEvent("mouseMoved", 0, 0))
 	var at chromium.Point
 	testservers.Eventually(b.T, selector+" to have a steady button "+label, func() bool {
-		at = chromium.Evaluate[chromium.Point](b.Tab, `(async () => {
-			const button = `+showing(selector+" button", label)+`;
+		at = b.Evaluate[chromium.Point](`(async () => {
+			const button = ` + showing(selector+" button", label) + `;
 			if (!button) return {};
 			button.scrollIntoView({block: 'nearest'});
 			const before = button.getBoundingClientRect();
@@ -87,7 +87,7 @@ func (b browser) press(selector, label string) {
 	b.T.Helper()
 	for range 5 {
 		at := b.aim(selector, label)
-		chromium.Evaluate[string](b.Tab, `document.getElementById('notice').textContent = ''`)
+		b.Evaluate[string](`document.getElementById('notice').textContent = ''`)
 		b.Click(at)
 		if !b.Holds(showing("#notice", "rows have moved")) {
 			return
@@ -105,7 +105,7 @@ func (b browser) confirm(selector, label, verb string) {
 
 func (b browser) enter(selector, text string) {
 	b.T.Helper()
-	chromium.Evaluate[string](b.Tab, "document.querySelector("+strconv.Quote(selector)+").value = ''")
+	b.Evaluate[string]("document.querySelector(" + strconv.Quote(selector) + ").value = ''")
 	b.Do(chromedp.SendKeys(chromedp.CSS(selector), text+"\r"))
 }
 

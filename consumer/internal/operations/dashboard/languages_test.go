@@ -11,7 +11,6 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/producer"
-	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -57,7 +56,7 @@ func TestThePageSpeaksBothLanguagesOnAnyScreen(t *testing.T) {
 	b.see("#health", "Closed, then paid")
 	b.checkLayouts("en")
 
-	faulty := chromium.Evaluate[[]string](b.Tab, `import('./words.js').then(({words}) => Object.keys(words).filter(name => {
+	faulty := b.Evaluate[[]string](`import('./words.js').then(({words}) => Object.keys(words).filter(name => {
 		const [english, chinese] = words[name].map(text => String(text.match(/{\w+}/g)?.sort()));
 		return words[name].length !== 2 || english !== chinese;
 	}))`)

@@ -7,7 +7,6 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
-	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -44,7 +43,7 @@ func TestNoClickLandsOnARowThatMovedUnderIt(t *testing.T) {
 	b.see(firstRow, "104")
 
 	// The focus follows its order to the row above.
-	chromium.Evaluate[bool](b.Tab, `!document.querySelector('#parked tbody tr:nth-child(2) .change').focus()`)
+	b.Evaluate[bool](`!document.querySelector('#parked tbody tr:nth-child(2) .change').focus()`)
 	s.Exec("UPDATE ordertimeout_timers SET state = 'closing' WHERE order_key = '104'")
 	b.see(firstRow, "105")
 	time.Sleep(time.Second)
@@ -79,6 +78,6 @@ func TestPagesKeepTheirPlace(t *testing.T) {
 		b.see(list, "116")
 	}
 
-	chromium.Evaluate[string](b.Tab, `location.hash = '#parked=cut-short'`)
+	b.Evaluate[string](`location.hash = '#parked=cut-short'`)
 	b.see("#parked", "101")
 }

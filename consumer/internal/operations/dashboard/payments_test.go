@@ -9,7 +9,6 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/producer"
-	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -63,7 +62,7 @@ func TestARefundIsFoundAndSettled(t *testing.T) {
 	b.see("#refunds tbody tr:only-child", "pi_113")
 	b.expect("the search is kept", `document.getElementById('search').value === 'pi_113'`)
 
-	chromium.Evaluate[bool](b.Tab, `Boolean(URL.createObjectURL = (file) => { file.text().then(text => window.exported = text); return 'blob:' })`)
+	b.Evaluate[bool](`Boolean(URL.createObjectURL = (file) => { file.text().then(text => window.exported = text); return 'blob:' })`)
 	b.press("#refunds-card", "Export CSV")
 	b.await("the refund that was found to be exported", `/pi_113.*12.50/.test(window.exported) && !window.exported.includes('pi_112')`)
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/shared/sampleshop"
-	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 const receiptRecipe = `
@@ -63,7 +62,7 @@ func TestOnePageShowsEveryScope(t *testing.T) {
 	b.expect("the scopes fit a phone", `document.getElementById('scopes').scrollWidth <= document.getElementById('scopes').clientWidth`)
 	b.keepPicture("narrow")
 
-	chromium.Evaluate[string](b.Tab, `location.hash = '#scope=gone&order=1001'`)
+	b.Evaluate[string](`location.hash = '#scope=gone&order=1001'`)
 	b.see("#trouble", "one of the scopes that are served here")
 	b.await("no other scope's order to stand in", "!"+showing("#story", "confirmed"))
 }

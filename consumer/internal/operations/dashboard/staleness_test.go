@@ -9,7 +9,6 @@ import (
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/testrig/shoptest"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
-	"github.com/ordertimeout/ordertimeout/shared/testservers/chromium"
 )
 
 // everyPartIsDated is true once each card is dimmed and says when it was read.
@@ -71,7 +70,7 @@ func TestAWrongTokenShowsNothingThatTheRightOneRead(t *testing.T) {
 	b.expect("the orders have left the page", nothingIsLeft)
 
 	// The page is already open, so the link changes only its fragment.
-	chromium.Evaluate[string](b.Tab, `location.hash = '#token=`+newToken+`'`)
+	b.Evaluate[string](`location.hash = '#token=` + newToken + `'`)
 	b.see("#orders", "77001")
 
 	b.press("header", "Sign out")

@@ -13,7 +13,7 @@ import (
 
 // change makes a change, and returns the order as it is committed.
 func (o *Operator) change(ctx context.Context, key string, work func(tx *gorm.DB) error) (Order, error) {
-	return transact(ctx, o, func(tx *gorm.DB) (Order, error) {
+	return o.transact(ctx, func(tx *gorm.DB) (Order, error) {
 		if err := work(tx); err != nil {
 			return Order{}, err
 		}

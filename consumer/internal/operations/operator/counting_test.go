@@ -81,7 +81,7 @@ func TestManyTimersAreGoneThroughInSteps(t *testing.T) {
 	d := newDesk(t)
 	d.seed("soon", 12_000, "waiting", ahead+"150 SECOND", ahead+"150 SECOND")
 	putOff := d.seed("put", 2, "waiting", ago+"1 DAY", ahead+"290 SECOND")
-	d.expectList(operator.Listing{State: "put_off", Paging: operator.Paging{Limit: 50}}, putOff)
+	d.expectList(operator.Listing{State: "put_off", Limit: 50}, putOff)
 	upcoming, err := d.Upcoming(t.Context())
 	if err != nil || !upcoming.ByNextLook || slices.Max(upcoming.Due[:3]) != 12_000 {
 		t.Errorf("upcoming: %+v, %v", upcoming, err)

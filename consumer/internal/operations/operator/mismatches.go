@@ -53,7 +53,7 @@ func (o *Operator) Dismiss(ctx context.Context, key string) (int, error) {
 		return 0, err
 	}
 	defer o.status.expire()
-	dismissed, err := transact(ctx, o, func(tx *gorm.DB) (int, error) { return o.storeIn(tx).DismissMismatches(ctx, key) })
+	dismissed, err := o.transact(ctx, func(tx *gorm.DB) (int, error) { return o.storeIn(tx).DismissMismatches(ctx, key) })
 	if err == nil && dismissed == 0 {
 		return 0, fmt.Errorf("dismiss %q: %w", key, ErrNoMismatch)
 	}

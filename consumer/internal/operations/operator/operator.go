@@ -55,7 +55,7 @@ func (o *Operator) storeIn(tx *gorm.DB) timers.Store {
 }
 
 // transact runs work in a transaction, and again if it loses to another.
-func transact[T any](ctx context.Context, o *Operator, work func(tx *gorm.DB) (T, error)) (result T, err error) {
+func (o *Operator) transact[T any](ctx context.Context, work func(tx *gorm.DB) (T, error)) (result T, err error) {
 	if err := o.writers.Acquire(ctx, 1); err != nil {
 		return result, err
 	}

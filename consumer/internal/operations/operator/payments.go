@@ -45,7 +45,10 @@ func describePayment(stored timers.Payment) Payment {
 	payment := Payment{
 		Key:        stored.Key,
 		PaymentID:  stored.ID,
-		Details:    Details{Amount: stored.Amount, Currency: stored.Currency, Channel: stored.Channel, Partial: stored.Partial},
+		Amount:     stored.Amount,
+		Currency:   stored.Currency,
+		Channel:    stored.Channel,
+		Partial:    stored.Partial,
 		Outcome:    stored.Outcome,
 		Mismatch:   string(stored.Mismatch),
 		ReceivedAt: stored.ReceivedAt,
@@ -70,14 +73,14 @@ func describePayments(stored []timers.Payment) []Payment {
 
 // Pay is the producer's Pay in a transaction of its own.
 func (o *Operator) Pay(ctx context.Context, key, paymentID string, details Details) (timers.Outcome, error) {
-	return transact(ctx, o, func(tx *gorm.DB) (timers.Outcome, error) {
+	return o.transact(ctx, func(tx *gorm.DB) (timers.Outcome, error) {
 		return o.producer.Pay(ctx, tx, key, paymentID, details.options()...)
 	})
 }
 
 // PayOrders is the producer's PayOrders in a transaction of its own.
 func (o *Operator) PayOrders(ctx context.Context, paymentID string, shares []producer.Share, details Details) (producer.Split, error) {
-	return transact(ctx, o, func(tx *gorm.DB) (producer.Split, error) {
+	return o.transact(ctx, func(tx *gorm.DB) (producer.Split, error) {
 		return o.producer.PayOrders(ctx, tx, paymentID, shares, details.options()...)
 	})
 }
@@ -114,7 +117,7 @@ func (o *Operator) Reverse(ctx context.Context, key, paymentID string) (Payment,
 // changePayment makes a change in a transaction of its own, and returns the payment as that leaves it.
 func (o *Operator) changePayment(ctx context.Context, key, id string, change func(*gorm.DB) error) (Payment, error) {
 	defer o.status.expire()
-	return transact(ctx, o, func(tx *gorm.DB) (Payment, error) {
+	return o.transact(ctx, func(tx *gorm.DB) (Payment, error) {
 		if err := change(tx); err != nil {
 			return Payment{}, err
 		}

@@ -51,7 +51,7 @@ func (o *Operator) retryParked(ctx context.Context, unconfirmed bool) (retried i
 		if err != nil || len(keys) == 0 {
 			return retried, err
 		}
-		n, err := transact(ctx, o, func(tx *gorm.DB) (int, error) {
+		n, err := o.transact(ctx, func(tx *gorm.DB) (int, error) {
 			locked, err := o.storeIn(tx).LockParked(ctx, keys)
 			if err != nil {
 				return 0, err

@@ -41,7 +41,7 @@ func (all Scopes) overview(ctx context.Context, read func(*Operator) (Status, er
 		s, err := read(all[0])
 		return Overview{Status: s}, err
 	}
-	whole := Overview{Status: Status{Paused: true, Mismatches: map[timers.MismatchKind]int{}, AtLeast: []string{}, Problems: []StatusProblem{}}}
+	whole := Overview{Paused: true, Mismatches: map[timers.MismatchKind]int{}, AtLeast: []string{}, Problems: []StatusProblem{}}
 	for _, o := range all {
 		s, err := read(o)
 		if err != nil {

@@ -17,7 +17,6 @@ import (
 	"github.com/ordertimeout/ordertimeout/producer"
 	"github.com/ordertimeout/ordertimeout/shared/rabbit"
 	"github.com/ordertimeout/ordertimeout/shared/testservers"
-	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
 func TestAFullPublishBufferDropsAlarmsAndSaysSo(t *testing.T) {
@@ -31,7 +30,7 @@ func TestAFullPublishBufferDropsAlarmsAndSaysSo(t *testing.T) {
 	publisher := rabbit.NewPublisher(broker, names, 0, slog.New(slog.NewTextHandler(&log, nil)))
 	confirmed := 0
 	for i := range rabbit.BufferedAlarms + 7 {
-		alarm := rabbit.Request{Alarm: timers.Alarm{Key: strconv.Itoa(i), In: time.Hour}, Confirmed: func() { confirmed++ }}
+		alarm := rabbit.Request{Key: strconv.Itoa(i), In: time.Hour, Confirmed: func() { confirmed++ }}
 		if taken := publisher.Offer(alarm); taken != (i < rabbit.BufferedAlarms) {
 			t.Fatalf("alarm %d: taken is %t", i, taken)
 		}
