@@ -1,10 +1,8 @@
 package rabbit
 
 import (
-	"encoding/json"
-	"errors"
+	"encoding/json/v2"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
@@ -33,12 +31,9 @@ func Decode(body []byte) (Message, error) {
 	if len(body) > MaxMessageBytes {
 		return Message{}, fmt.Errorf("the body has %d bytes; the limit is %d", len(body), MaxMessageBytes)
 	}
-	if !utf8.Valid(body) {
-		return Message{}, errors.New("the body is not UTF-8")
-	}
 	var message Message
-	if err := json.Unmarshal(body, &message); err != nil {
-		return Message{}, fmt.Errorf(`the body is not JSON like {"keys":["A1001"]}: %w`, err)
+	if err := json.Unmarshal(body, &message, json.MatchCaseInsensitiveNames(true)); err != nil {
+		return Message{}, fmt.Errorf(`the body is not UTF-8 JSON like {"keys":["A1001"]}: %w`, err)
 	}
 	if n := len(message.Keys); n == 0 || n > MaxMessageKeys {
 		return Message{}, fmt.Errorf("the body has %d keys; it must have 1 to %d", n, MaxMessageKeys)

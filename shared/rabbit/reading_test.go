@@ -30,6 +30,14 @@ func TestAMessageIsReadUpToEachLimitAndRefusedPastIt(t *testing.T) {
 	}
 }
 
+func TestAFieldNameMayHaveAnyLetterCase(t *testing.T) {
+	// A C# class, or a Go struct with no tags, gives "Keys".
+	message, err := rabbit.Decode([]byte(`{"Keys":["a"]}`))
+	if err != nil || !slices.Equal(message.Keys, []string{"a"}) {
+		t.Errorf("got %+v, %v", message, err)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{
 		"", "null", "[]", "\xff", bodyOf(2, "A1001"), `{"keys":["订单"],"misses":3}`, `{"keys":[null]}`, `{"keys":[1]}`,

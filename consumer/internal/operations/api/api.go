@@ -3,12 +3,11 @@ package api
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"log/slog"
 	"net/http"
 	"time"
-	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -95,17 +94,15 @@ func describeAPI() huma.Config {
 	config.RejectUnknownQueryParameters = true
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer", Description: "ORDERTIMEOUT_API_TOKEN"}}
 	config.Security = []map[string][]string{{"token": {}}}
-	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshalUTF8}
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshalStrictly}
 	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	return config
 }
 
-// unmarshalUTF8 refuses what encoding/json would mend, which could make two payment ids one.
-func unmarshalUTF8(body []byte, into any) error {
-	if !utf8.Valid(body) {
-		return errors.New("the body is not UTF-8")
-	}
-	return json.Unmarshal(body, into)
+// unmarshalStrictly refuses broken text and repeated fields. Huma's own decoder would
+// mend them, which could make two payment ids one.
+func unmarshalStrictly(body []byte, into any) error {
+	return json.Unmarshal(body, into, json.MatchCaseInsensitiveNames(true))
 }
 
 type answer[T any] struct{ Body T }

@@ -179,7 +179,7 @@ func TestParkedMessagesSurviveReadingAndAreReplayed(t *testing.T) {
 		testservers.Eventually(t, "the junk to be parked", func() bool {
 			page := o.ask[operator.ParkedPage]("messages", "list")
 			return len(page.Messages) == n && slices.ContainsFunc(page.Messages, func(m operator.ParkedMessage) bool {
-				return m.Body == "junk\x1b" && strings.Contains(m.Cause, "not JSON")
+				return m.Body == "junk\x1b" && strings.Contains(m.Cause, "not UTF-8 JSON")
 			})
 		})
 	}

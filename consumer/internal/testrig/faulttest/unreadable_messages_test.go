@@ -17,15 +17,17 @@ func TestUnreadableMessagesAreParkedWholeAndClosingGoesOn(t *testing.T) {
 	s := shoptest.New(t).UseBroker(brief)
 	stop := s.Start(consumer.Config{})
 	causes := map[string]string{
-		"":                         "not JSON",
+		"":                         "not UTF-8 JSON",
 		strings.Repeat("x", 8<<20): "the limit is",
-		`{"keys":` + strings.Repeat("[", 100_000):       "not JSON",
-		`{"keys":[["1"]]}`:                              "not JSON",
-		`{"keys":[1]}`:                                  "not JSON",
+		`{"keys":` + strings.Repeat("[", 100_000):       "not UTF-8 JSON",
+		`{"keys":[["1"]]}`:                              "not UTF-8 JSON",
+		`{"keys":[1]}`:                                  "not UTF-8 JSON",
 		`{"order_id":1}`:                                "0 keys",
 		`{"keys":["1",""]}`:                             "is empty",
 		`{"keys":["` + strings.Repeat("k", 129) + `"]}`: "129 bytes",
-		"<order>1</order>":                              "not JSON",
+		`{"keys":["1\ud800"]}`:                          "surrogate",
+		`{"keys":["1"],"keys":["2"]}`:                   "duplicate",
+		"<order>1</order>":                              "not UTF-8 JSON",
 		"\xac\xed\x00\x05sr":                            "not UTF-8",
 	}
 	opened := channel(t, s.AMQPURL)
