@@ -123,6 +123,25 @@ func TestACancelledOrderClosesOnceItsPaymentIsReportedAsNotApplied(t *testing.T)
 	equal(t, "the refund's reason", events.await(t, consumer.EventRefundDue, "1").Reason, "cancelled")
 }
 
+func TestAnEarlierSalesPaymentDoesNotHoldAReopenedOrder(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t).UseBroker(time.Hour)
+	s.Checkout([]string{"1"})
+	s.Pay("1", "first", producer.Accepted)
+	s.Start(withGateway(new(inbox), func(context.Context, string) (shop.Trade, error) {
+		return shop.Trade{Result: shop.TradePaid, PaymentID: "first"}, nil
+	}))
+
+	s.InTx(func(tx *gorm.DB) error {
+		if err := s.Producer.Reopen(t.Context(), tx, "1", producer.After(brief)); err != nil {
+			return err
+		}
+		return tx.Exec("UPDATE orders SET status = 0, payment_id = NULL WHERE id = 1").Error
+	})
+	s.Await(consumer.Closed, "1")
+	s.CheckBooks(1)
+}
+
 func TestWhileTheGatewayIsAskedPayWinsAndRescheduleIsTooLate(t *testing.T) {
 	t.Parallel()
 	s := shoptest.New(t).UseBroker(brief)

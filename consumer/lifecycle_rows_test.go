@@ -3,6 +3,7 @@ package consumer_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pgregory.net/rapid"
@@ -125,8 +126,9 @@ func (m *model) end() {
 func (m *model) askGateway() {
 	found := m.payments[m.trade.PaymentID]
 	goesBack := found == producer.Refund || found == timers.Undecided
+	paysNothing := goesBack || slices.Contains(m.beforeReopen, m.trade.PaymentID)
 	switch {
-	case m.trade.Result == shop.TradeClosed, m.trade.Result == shop.TradePaid && goesBack:
+	case m.trade.Result == shop.TradeClosed, m.trade.Result == shop.TradePaid && paysNothing:
 		m.close()
 	case m.trade.Result == shop.TradePaid, m.state == consumer.Held:
 		m.state = consumer.Held

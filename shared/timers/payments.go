@@ -69,7 +69,7 @@ func (s Store) PaymentsOf(ctx context.Context, keys []string) ([]Payment, error)
 }
 
 // LetsClose reports whether money that the gateway has is no reason to keep the timer's order open:
-// it is a refund, it becomes one when the order closes, or it has bounced.
+// it is a refund, it becomes one when the order closes, it has bounced, or it paid for an earlier sale.
 func (s Store) LetsClose(ctx context.Context, timer *Timer, paymentID string) (bool, error) {
 	found, err := s.selectPayments(ctx, "PRIMARY", s.byPayment(timer.Key, paymentID))
 	if len(found) == 0 {
@@ -81,7 +81,7 @@ func (s Store) LetsClose(ctx context.Context, timer *Timer, paymentID string) (b
 	case Undecided:
 		return timer.Cancelled && p.Unchecked, nil
 	default:
-		return p.Partial, nil
+		return p.Partial || !p.Counts(), nil
 	}
 }
 
