@@ -110,6 +110,7 @@ type answer[T any] struct{ Body T }
 // add registers an operation whose answer is the JSON of what handle returns.
 func (r routes) add[In, Out any](method, path, id, summary string, handle func(context.Context, *In) (Out, error)) {
 	operation := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBodyBytes}
+	operation.Middlewares = huma.Middlewares{refuseUnreadBody}
 	huma.Register(r.api, operation, func(ctx context.Context, in *In) (*answer[Out], error) {
 		ctx, span := r.Tracer.Start(ctx, method+" "+path, trace.WithSpanKind(trace.SpanKindServer))
 		defer span.End()

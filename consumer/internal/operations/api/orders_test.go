@@ -124,6 +124,11 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	}{
 		{"GET /v1/orders/2", "", 404, "no_timer", "never scheduled"},
 		{"POST /v1/orders/1/retry", "", 409, "not_parked", "it is waiting"},
+		{"POST /v1/orders/1/cancel", `{"scope":"gifts"}`, 422, "invalid", "takes no body"},
+		{"POST /v1/orders/1/forget", `scope=gifts`, 422, "invalid", "takes no body"},
+		{"POST /v1/pause", `{"scope":"gifts"}`, 422, "invalid", "takes no body"},
+		{"POST /v1/orders/1/retry", " { }\r\n", 409, "not_parked", "it is waiting"},
+		{"POST /v1/orders/1/retry", "[]", 409, "not_parked", "it is waiting"},
 		{"GET /v1/messages", "", 409, "no_broker", "AMQP_URL"},
 		{"GET /v1/orders/a/b", "", 404, "no_route", "%2F"},
 		{"DELETE /v1/orders/1", "", 405, "no_route", "GET or PUT"},
