@@ -67,6 +67,15 @@ func TestOrdersOfAllShardsTakeTheirTurnsAtASharedRow(t *testing.T) {
 	r.want("SELECT ROUND(quantity) FROM items ORDER BY 1", "1, 2, 3, 4")
 }
 
+func TestShardsWhoseKeysAreOfDifferentKindsAreRefused(t *testing.T) {
+	r := shardedShop(t)
+	r.run("ALTER TABLE orders_2 MODIFY id VARCHAR(32)")
+	parsed, err := recipe.Parse([]byte(shardedRecipe))
+	r.Must(err)
+	_, err = parsed.Bind(t.Context(), r.DB)
+	wantError(t, err, "order.key: ", "`orders_0`", "`orders_2`")
+}
+
 func TestEveryShardIsBoundAndFollowed(t *testing.T) {
 	r := shardedShop(t)
 	bound := r.Bind(shardedRecipe)

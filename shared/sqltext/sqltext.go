@@ -109,3 +109,11 @@ func FromMicros(micros int64) time.Time {
 func Name(name string) string {
 	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 }
+
+// UnionAll joins SELECTs, each of which may have its own ORDER BY and LIMIT.
+func UnionAll(selects []string) string {
+	if len(selects) == 1 {
+		return selects[0]
+	}
+	return "(" + strings.Join(selects, ") UNION ALL (") + ")"
+}

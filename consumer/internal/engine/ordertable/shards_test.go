@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,6 +100,28 @@ func TestNewAndOldOrdersAreFoundInEveryShard(t *testing.T) {
 	must(t, err)
 	if unpaid != 8 || len(orders) != 3 || !orders["0-1"].Unpaid || !orders["2-7"].Paid || orders["3-é"].State != "state=new" {
 		t.Errorf("%d unpaid orders, and by key: %+v", unpaid, orders)
+	}
+}
+
+func TestAWrongTimeZoneIsSeenInWhicheverShardGetsTheOrders(t *testing.T) {
+	t.Parallel()
+	db, _ := testservers.MySQL(t)
+	recipe := unlikeShards(t, db)
+	for i := range recipe.Shards {
+		recipe.Shards[i].CreationTime = "UNIX_TIMESTAMP(due_at)"
+	}
+	table := ordertable.New(dbconn.Of(db), recipe)
+	var watch ordertable.ZoneWatch
+	var err error
+	now := time.Now()
+	for i := range 5 {
+		now = now.Add(10 * time.Second)
+		anHourEarly := now.Add(-time.Hour).Unix()
+		must(t, db.Exec("INSERT INTO orders_2 (id, number, state, due_at) VALUES (?, ?, 'new', FROM_UNIXTIME(?))", 5000+i, i, anHourEarly).Error)
+		err = watch.Check(t.Context(), table, now)
+	}
+	if err == nil || !strings.Contains(err.Error(), "1h0m0s") {
+		t.Errorf("got %v", err)
 	}
 }
 

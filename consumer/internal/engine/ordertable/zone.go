@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
+	"github.com/ordertimeout/ordertimeout/shared/sqltext"
 )
 
 const (
@@ -15,6 +16,8 @@ const (
 	zoneTolerance = 2 * time.Minute
 	// zoneSightings is how often in a row the same difference must be seen, because an import of old orders may match by chance.
 	zoneSightings = 3
+	// zoneRows is how many of the newest rows one look reads.
+	zoneRows = 100
 )
 
 // ZoneWatch notices that order.deadline reads the shop's creation times as earlier than they are, which
@@ -62,7 +65,8 @@ func (z *ZoneWatch) see(newest, now time.Time) {
 	z.shift = shift
 }
 
-// newestCreation returns the latest creation time in the last rows of the first shard, or zero if the recipe does not tell.
+// newestCreation returns the latest creation time in the last rows of all shards, or zero if the recipe does not tell.
+// Any shard may be the only one that gets new orders, as with a table for each month.
 func (t *Table) newestCreation(ctx context.Context) (newest time.Time, err error) {
 	if t.shards[0].CreationTime == "" {
 		return newest, nil
@@ -71,11 +75,17 @@ func (t *Table) newestCreation(ctx context.Context) (newest time.Time, err error
 	if err != nil {
 		return newest, err
 	}
-	walk := shards[0].Walk()
-	if walk.Index == nil {
+	rowsOfEach := max(zoneRows/len(shards), 1)
+	var selects []string
+	for _, shard := range shards {
+		if walk := shard.Walk(); walk.Index != nil {
+			selects = append(selects, lastRows(walk, walk.CreationTime+" AS placed", rowsOfEach))
+		}
+	}
+	if len(selects) == 0 {
 		return newest, nil
 	}
-	seconds, err := dbconn.Column[int64](ctx, t.conn, "SELECT CAST(IFNULL(MAX(placed), 0) AS SIGNED) FROM ("+lastRows(walk, walk.CreationTime+" AS placed", 100)+") newest")
+	seconds, err := dbconn.Column[int64](ctx, t.conn, "SELECT CAST(IFNULL(MAX(placed), 0) AS SIGNED) FROM ("+sqltext.UnionAll(selects)+") newest")
 	if err != nil {
 		return newest, err
 	}

@@ -84,6 +84,13 @@ func (t *Keyed) LockClause() string {
 // Unique reports whether the database guarantees one row a key.
 func (t *Keyed) Unique() bool { return t.unique }
 
+// SpellsKeysLike reports whether both tables' keys are numbers, or both text, or both bytes. Only then does one [Row] serve both.
+func (t *Keyed) SpellsKeysLike(other *Keyed) bool {
+	return slices.EqualFunc(t.key, other.key, func(a, b Column) bool {
+		return a.IsExactNumber() == b.IsExactNumber() && (a.Charset == "") == (b.Charset == "")
+	})
+}
+
 // Name is the table's name, quoted.
 func (t *Keyed) Name() string { return t.table.SQL }
 

@@ -149,13 +149,13 @@ func readOrders(ctx context.Context, conn dbconn.Conn, shards []*Orders, keys []
 			" WHERE " + shard.KeyColumn.SQL() + " IN (" + list + ")"
 	}
 	values := NewValues(firstStateCell + len(shown))
-	return dbconn.Each(ctx, conn, sqltext.KeepInLists+unionAll(selects), func(rows *sql.Rows) error {
+	return dbconn.Each(ctx, conn, sqltext.KeepInLists+sqltext.UnionAll(selects), func(rows *sql.Rows) error {
 		err := values.Read(rows)
 		order := orderOf(values.Cells, shown)
 		literal, _ := first.KeyColumn.Literal(order.Key)
 		for _, key := range asked[literal] {
-			// If a key has two rows, the paid one counts.
-			if !found[key].Paid {
+			// If a key has two rows, an unpaid one counts, so that it is not left open unseen. After that a paid one does.
+			if other := found[key]; order.Unpaid || !other.Unpaid && !other.Paid {
 				order.Key = key
 				found[key] = order
 			}
@@ -198,13 +198,6 @@ func cellOf(column Column, selects int) string {
 		return "CONVERT(" + column.SQL() + " USING utf8mb4)"
 	}
 	return column.SQL()
-}
-
-func unionAll(selects []string) string {
-	if len(selects) == 1 {
-		return selects[0]
-	}
-	return "(" + strings.Join(selects, ") UNION ALL (") + ")"
 }
 
 func (t *Orders) from(index *Index) string {

@@ -84,7 +84,7 @@ func SeekAll(ctx context.Context, conn dbconn.Conn, seeks []Seek) ([]string, err
 	if len(selects) == 0 {
 		return literals, nil
 	}
-	return literals, dbconn.Each(ctx, conn, unionAll(selects), func(rows *sql.Rows) error {
+	return literals, dbconn.Each(ctx, conn, sqltext.UnionAll(selects), func(rows *sql.Rows) error {
 		var i int
 		var value Value
 		if err := rows.Scan(&i, &value); err != nil || value.Null {
@@ -121,7 +121,7 @@ func NextPages(ctx context.Context, conn dbconn.Conn, walks []*Walk) (orders []O
 		selects[i] = w.selectPage(ends[i], len(walks))
 	}
 	values := NewValues(2)
-	err = dbconn.Each(ctx, conn, unionAll(selects), func(rows *sql.Rows) error {
+	err = dbconn.Each(ctx, conn, sqltext.UnionAll(selects), func(rows *sql.Rows) error {
 		err := values.Read(rows)
 		orders = append(orders, walks[0].unpaidOrder(values.Cells[0].Text, deadlineOf(values.Cells[1])))
 		return err

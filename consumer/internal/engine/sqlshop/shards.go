@@ -91,6 +91,10 @@ func (r *Recipe) bind(ctx context.Context, conn dbconn.Preparer) *plan {
 	for i := 1; i < len(r.Order.Shards) && len(first.faults) == 0; i++ {
 		shard := r.inShard(i).compileTable()
 		b.bind(ctx, shard)
+		if len(shard.faults) == 0 && !shard.orders.SpellsKeysLike(first.orders) {
+			shard.note(fmt.Errorf("order.key: it is another kind of column in %s than in %s; it must be a number, text or bytes in all shards alike",
+				shard.orders.Name(), first.orders.Name()))
+		}
 		first.faults = shard.faults
 		if len(shard.faults) == 0 {
 			first.addShard(shard)
