@@ -217,7 +217,7 @@ func (c *Consumer) newHeartbeat() *heartbeat.Heartbeat {
 		Events:   c.events,
 		Log:      c.config.Logger,
 	}
-	if recipe := sqlshop.Of(c.config.Shop); recipe != nil && recipe.HasTable() {
+	if recipe := sqlshop.Of(c.config.Shop); recipe != nil {
 		pulse.Table = ordertable.Identity(recipe.Orders())
 	}
 	return pulse

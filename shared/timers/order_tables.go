@@ -20,8 +20,19 @@ type OrderTable struct {
 	KeyColumn string
 }
 
+// OutsideOrders stands for the orders of a recipe that has a close_url and no table. The name is stored.
+var OutsideOrders = OrderTable{Name: "orders outside this database"}
+
 // String is the table with its key, such as "orders (id)".
-func (t OrderTable) String() string { return t.Name + " (" + t.KeyColumn + ")" }
+func (t OrderTable) String() string {
+	if t == OutsideOrders {
+		return t.Name
+	}
+	return t.Name + " (" + t.KeyColumn + ")"
+}
+
+// Is reports whether both name the same table and key, in any letter case.
+func (t OrderTable) Is(other OrderTable) bool { return strings.EqualFold(t.String(), other.String()) }
 
 // OrderTable returns the table that the scope belongs to, which is zero if no recipe has served it yet.
 func (s Store) OrderTable(ctx context.Context) (OrderTable, error) {
@@ -37,7 +48,7 @@ func (s Store) OrderTable(ctx context.Context) (OrderTable, error) {
 // CheckOrderTable returns [ErrScopeTaken] if the scope belongs to another table. It only reads.
 func (s Store) CheckOrderTable(ctx context.Context, table OrderTable) error {
 	owner, err := s.OrderTable(ctx)
-	if err != nil || owner.Name == "" || strings.EqualFold(owner.String(), table.String()) {
+	if err != nil || owner.Name == "" || owner.Is(table) {
 		return err
 	}
 	return fmt.Errorf("%w: the timers of the scope %q are for %s, but this recipe is for %s; give the recipe a scope of its own, "+

@@ -50,7 +50,7 @@ func (s *Settings) ServedScope() (string, error) {
 		return "", err
 	}
 	scope := cmp.Or(strings.TrimSpace(loaded.Order.Scope), string(s.Scope))
-	if s.Scope != "" && scope != string(s.Scope) {
+	if (s.Scope != "" || s.scopeChosen) && scope != string(s.Scope) {
 		return "", &Error{Variable: "SCOPE", Err: fmt.Errorf("it is %q, but the recipe serves %q", s.Scope, scope)}
 	}
 	return scope, nil

@@ -18,12 +18,15 @@ import (
 // largeTable is the size from which a scan counts although an index could serve. The server often scans a smaller table by choice.
 const largeTable = 1000
 
-func (c *checker) checkAgainstTables(ctx context.Context, conn dbconn.Conn, review sqlshop.Findings) {
+func (c *checker) checkScopeOwner(ctx context.Context, conn dbconn.Conn, review sqlshop.Findings) {
 	scope, _ := c.ServedScope()
 	store := timers.Store{Conn: conn, Scope: scope}
 	if err := store.CheckOrderTable(ctx, ordertable.Identity(review.Orders)); errors.Is(err, timers.ErrScopeTaken) {
 		c.problem("scope", err.Error(), "")
 	}
+}
+
+func (c *checker) checkAgainstTables(ctx context.Context, conn dbconn.Conn, review sqlshop.Findings) {
 	c.checkTable(ctx, conn, review.Tables[0])
 	shown := len(c.findings)
 	for _, shard := range review.Tables[1:] {
@@ -34,6 +37,9 @@ func (c *checker) checkAgainstTables(ctx context.Context, conn dbconn.Conn, revi
 	c.findings = c.findings[:shown+len(problems)]
 	if len(review.Tables) > 1 {
 		c.ok("order.shards", "%d shards were checked", len(review.Tables))
+	}
+	if len(review.Orders.Shards) > 0 && len(review.Faults) == 0 {
+		c.checkUnlistedShards(ctx, conn, review.Orders)
 	}
 }
 

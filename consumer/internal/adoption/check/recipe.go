@@ -25,10 +25,15 @@ func (c *checker) checkRecipe(ctx context.Context, db *gorm.DB) {
 	for _, fault := range review.Faults {
 		c.recipeProblem(fault)
 	}
-	if db == nil {
+	switch {
+	case db == nil:
 		c.note("recipe", "it was not compared with the tables, as MySQL cannot be reached", "")
-	} else if review.Orders.Table != "" {
+	case review.Orders.Table != "":
+		c.checkScopeOwner(ctx, dbconn.Of(db), review)
 		c.checkAgainstTables(ctx, dbconn.Of(db), review)
+	case len(review.Faults) == 0:
+		// The recipe has only a close_url.
+		c.checkScopeOwner(ctx, dbconn.Of(db), review)
 	}
 	for _, note := range review.Notes {
 		c.note(note.Part, note.Text, note.Remedy)

@@ -45,6 +45,10 @@ func (c *checker) checkSettings(ctx context.Context, faults []error) string {
 			faults = append(faults, &settings.Error{Variable: "HTTP_ADDR", Err: err})
 		}
 	}
+	// The consumer below is built without the recipe, so it would not miss the secret.
+	if loaded, err := c.LoadRecipe(); err == nil && strings.TrimSpace(loaded.Order.CloseURL) != "" && c.WebhookSecret == "" {
+		faults = append(faults, &settings.Error{Variable: "WEBHOOK_SECRET", Err: errors.New("it is not set, and order.close_url needs it")})
+	}
 	// Each setting that is refused is cleared, until the rest are accepted.
 	for rest := *c.Settings; ; {
 		err := build(ctx, rest)

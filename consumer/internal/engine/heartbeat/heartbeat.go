@@ -26,7 +26,7 @@ const (
 // Heartbeat is that of one consumer.
 type Heartbeat struct {
 	Store timers.Store
-	// Table is zero for a shop that names none.
+	// Table is zero for a shop that is Go code.
 	Table timers.OrderTable
 	// Blockage says why the consumer cannot close orders, if that is so.
 	Blockage func() error

@@ -47,6 +47,9 @@ func New(conn dbconn.Conn, recipe shopdb.OrderSQL) *Table {
 
 // Identity is what the keys of a scope name when a recipe serves it.
 func Identity(recipe shopdb.OrderSQL) timers.OrderTable {
+	if recipe.Table == "" {
+		return timers.OutsideOrders
+	}
 	parts := strings.Split(recipe.Table, ".")
 	for i, part := range parts {
 		parts[i] = shopdb.Unquote(part)

@@ -30,6 +30,9 @@ func (adoptCommand) Help() string {
 
 func (c adoptCommand) Run(ctx context.Context, a *app) error {
 	return a.forEachTable(ctx, jsonFlag{}, func(bound boundRecipe) error {
+		if err := bound.checkNotRenamed(ctx); err != nil {
+			return err
+		}
 		given, err := c.adopt(ctx, a, bound.shop)
 		switch {
 		case ctx.Err() != nil:

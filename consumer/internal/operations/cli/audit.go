@@ -7,6 +7,7 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/internal/adoption/audit"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/adoption/discovery"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/reconcile"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/operations/operator"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -30,30 +31,30 @@ func (c auditCommand) audit(ctx context.Context, a *app, shop discovery.Shop) er
 	if err != nil {
 		return err
 	}
-	err = a.answer(c.jsonFlag, report, func(w *tableWriter) { w.audit(report) })
+	err = a.answer(c.jsonFlag, report, func(w *tableWriter) { w.audit(shop.Scope, report) })
 	if err == nil && report.Count() > 0 {
 		return needsAttention("findings: %d", report.Count())
 	}
 	return err
 }
 
-func (w *tableWriter) audit(report *audit.Report) {
-	w.findings("Closed, then revived by the shop", "closed", report.Revived)
-	w.findings(timers.PaidButUnpaid.Title(), "paid", report.PaidUnpaid)
-	w.findings(timers.EndedButUnpaid.Title(), "due", report.EndedUnpaid)
-	w.findings("Payments that need a person", "since", report.Payments)
+func (w *tableWriter) audit(scope string, report *audit.Report) {
+	w.findings(scope, "Closed, then revived by the shop", "closed", report.Revived)
+	w.findings(scope, timers.PaidButUnpaid.Title(), "paid", report.PaidUnpaid)
+	w.findings(scope, timers.EndedButUnpaid.Title(), "due", report.EndedUnpaid)
+	w.findings(scope, "Payments that need a person", "since", report.Payments)
 	if report.NoTimer == nil {
 		w.row("Overdue with no timer: not looked for, as the recipe has no order.deadline")
 	} else {
-		w.findings(timers.OverdueWithoutTimer.Title(), "due", *report.NoTimer)
+		w.findings(scope, timers.OverdueWithoutTimer.Title(), "due", *report.NoTimer)
 	}
-	for _, scope := range report.Unserved {
-		w.row("Also, " + timers.UnservedScope(scope).String() + ".")
+	for _, other := range report.Unserved {
+		w.row("Also, " + timers.UnservedScope(other).String() + ".")
 		fmt.Fprintf(w, "  %s\n", timers.UnservedRemedy)
 	}
 }
 
-func (w *tableWriter) findings(title, when string, found audit.Findings) {
+func (w *tableWriter) findings(scope, title, when string, found audit.Findings) {
 	w.row(fmt.Sprintf("%s: %d", title, found.Count))
 	for _, finding := range found.Orders {
 		w.row("", finding.Key, when+" "+utcTime(finding.At), finding.State, finding.PaymentID)
@@ -62,10 +63,11 @@ func (w *tableWriter) findings(title, when string, found audit.Findings) {
 		fmt.Fprintf(w, "  and %d more; see --limit\n", more)
 	}
 	for _, kind := range found.Kinds {
+		remedy := operator.WithScope(kind.Remedy(), scope)
 		if kind.Title() == title {
-			fmt.Fprintf(w, "  %s\n", kind.Remedy())
+			fmt.Fprintf(w, "  %s\n", remedy)
 		} else {
-			fmt.Fprintf(w, "  %s: %s\n", kind.Title(), kind.Remedy())
+			fmt.Fprintf(w, "  %s: %s\n", kind.Title(), remedy)
 		}
 	}
 	if found.Count > 0 {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/ordertable"
+	"github.com/ordertimeout/ordertimeout/consumer/internal/engine/sqlshop"
 	"github.com/ordertimeout/ordertimeout/consumer/internal/settings"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
@@ -27,11 +29,8 @@ func (c moveScopeCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	shop := bound.shop
-	if shop.Orders == nil {
-		return errNoOrderTable
-	}
 	store := shop.Store()
-	table := shop.Orders.Identity()
+	table := ordertable.Identity(sqlshop.Of(bound.closing).Orders())
 	if err := store.CheckOrderTable(ctx, table); !errors.Is(err, timers.ErrScopeTaken) {
 		if err == nil {
 			fmt.Fprintf(a.Out, "The scope %q belongs to no other table than %s. Nothing was changed.\n", shop.Scope, table)

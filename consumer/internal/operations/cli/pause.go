@@ -28,6 +28,9 @@ func (a *app) setPaused(ctx context.Context, flag jsonFlag, paused bool, done st
 		if err := all.SetPaused(ctx, paused); err != nil {
 			return err
 		}
+		if len(all) == 1 {
+			done = operator.WithScope(done, all[0].Scope())
+		}
 		return a.answer(flag, map[string]bool{"paused": paused}, func(w *tableWriter) { w.row(done) })
 	})
 }

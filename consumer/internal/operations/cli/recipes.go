@@ -14,6 +14,7 @@ import (
 	"github.com/ordertimeout/ordertimeout/consumer/internal/settings"
 	"github.com/ordertimeout/ordertimeout/consumer/recipe"
 	"github.com/ordertimeout/ordertimeout/shared/dbconn"
+	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
 var errNoOrderTable = errors.New("the recipe has no order.table, so the shop's orders cannot be read")
@@ -94,8 +95,36 @@ func (b boundRecipe) checkOrderTable(ctx context.Context) error {
 	return b.shop.Store().CheckOrderTable(ctx, b.shop.Orders.Identity())
 }
 
+// checkNotRenamed stops a scope that is new from making timers for orders whose timers lie unserved under another name.
+// The new timers would know nothing of a longer time to pay, a forgotten order or a part payment.
+func (b boundRecipe) checkNotRenamed(ctx context.Context) error {
+	store := b.shop.Store()
+	owner, err := store.OrderTable(ctx)
+	if err != nil || owner.Name != "" || !b.shop.Orders.IsAboutPayment() {
+		return err
+	}
+	unserved, err := store.UnservedScopes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, other := range unserved {
+		table, err := timers.Store{Conn: store.Conn, Scope: other.Scope}.OrderTable(ctx)
+		if err != nil {
+			return err
+		}
+		if table.Is(b.shop.Orders.Identity()) && !b.FolderServes(other.Scope) {
+			return fmt.Errorf("the scope %q has open timers for %s and no consumer; a scope cannot be renamed, so keep that name in the recipe, "+
+				"or start its consumer first if this recipe is for other orders", other.Scope, table)
+		}
+	}
+	return nil
+}
+
 func (b boundRecipe) newDiscoverer(ctx context.Context) (*discovery.Discoverer, error) {
 	if err := b.checkOrderTable(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.checkNotRenamed(ctx); err != nil {
 		return nil, err
 	}
 	discoverer := &discovery.Discoverer{Shop: b.shop, Log: b.log}

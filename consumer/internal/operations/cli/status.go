@@ -124,7 +124,7 @@ func drawCounts(w *tableWriter, s operator.Status) {
 	w.row("Trigger", cmp.Or(s.Trigger, "none: no consumer has run yet"))
 	w.row("Consumers", strconv.Itoa(s.Consumers))
 	if s.Paused {
-		w.row("Paused", "YES: nothing closes until `ordertimeout resume`")
+		w.row("Paused", operator.WithScope("YES: nothing closes until `ordertimeout resume`", s.Scope))
 	}
 	for _, count := range countsOf(s) {
 		isAboutPayment := count.name == "held" || count.name == "refunds_due"

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ type locale struct {
 	chinese bool
 	// action is [Operator.Action].
 	action string
+	scope  string
 }
 
 type localeKey struct{}
@@ -43,6 +45,7 @@ func localeOf(ctx context.Context) locale {
 func (o *Operator) locale(ctx context.Context) locale {
 	l := localeOf(ctx)
 	l.action = o.Action
+	l.scope = o.Scope()
 	return l
 }
 
@@ -59,11 +62,23 @@ func (l locale) say(p phrase, values ...string) string {
 		format = p.zh
 	}
 	format = strings.ReplaceAll(format, "{action}", strings.ReplaceAll(l.action, "%", "%%"))
+	format = WithScope(format, l.scope)
 	arguments := make([]any, len(values))
 	for i, value := range values {
 		arguments[i] = value
 	}
 	return fmt.Sprintf(format, arguments...)
+}
+
+// changingCommand finds the advised commands that change something in one scope.
+var changingCommand = regexp.MustCompile(`ordertimeout (adopt|payments|resume|retry)`)
+
+// WithScope names the scope in each command that the advice has. Typed without it, the command would act on another.
+func WithScope(advice, scope string) string {
+	if scope == "" {
+		return advice
+	}
+	return changingCommand.ReplaceAllString(advice, "ordertimeout --scope="+scope+" $1")
 }
 
 var chineseUnits = strings.NewReplacer("d", " 天 ", "ms", " 毫秒 ", "h", " 小时 ", "m", " 分 ", "s", " 秒 ")

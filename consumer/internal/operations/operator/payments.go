@@ -71,8 +71,19 @@ func describePayments(stored []timers.Payment) []Payment {
 	return payments
 }
 
+// checkTakesPayments refuses a payment that was sent to the wrong scope. It would stop that timer, or become a refund.
+func (o *Operator) checkTakesPayments() error {
+	if o.Action == "" {
+		return nil
+	}
+	return fmt.Errorf("%w: the timeout of the scope %q is not about payment; give the scope in which the order waits to be paid", timers.ErrInvalid, o.Scope())
+}
+
 // Pay is the producer's Pay in a transaction of its own.
 func (o *Operator) Pay(ctx context.Context, key, paymentID string, details Details) (timers.Outcome, error) {
+	if err := o.checkTakesPayments(); err != nil {
+		return "", err
+	}
 	return o.transact(ctx, func(tx *gorm.DB) (timers.Outcome, error) {
 		return o.producer.Pay(ctx, tx, key, paymentID, details.options()...)
 	})
@@ -80,6 +91,9 @@ func (o *Operator) Pay(ctx context.Context, key, paymentID string, details Detai
 
 // PayOrders is the producer's PayOrders in a transaction of its own.
 func (o *Operator) PayOrders(ctx context.Context, paymentID string, shares []producer.Share, details Details) (producer.Split, error) {
+	if err := o.checkTakesPayments(); err != nil {
+		return producer.Split{}, err
+	}
 	return o.transact(ctx, func(tx *gorm.DB) (producer.Split, error) {
 		return o.producer.PayOrders(ctx, tx, paymentID, shares, details.options()...)
 	})
@@ -87,6 +101,9 @@ func (o *Operator) PayOrders(ctx context.Context, paymentID string, shares []pro
 
 // Reject is the producer's Reject in a transaction of its own.
 func (o *Operator) Reject(ctx context.Context, key, paymentID string, details Details) (Payment, error) {
+	if err := o.checkTakesPayments(); err != nil {
+		return Payment{}, err
+	}
 	return o.changePayment(ctx, key, paymentID, func(tx *gorm.DB) error {
 		return o.producer.Reject(ctx, tx, key, paymentID, details.options()...)
 	})

@@ -1,12 +1,14 @@
 package operator_test
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ordertimeout/ordertimeout/consumer/internal/operations/operator"
+	"github.com/ordertimeout/ordertimeout/producer"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -37,6 +39,20 @@ func TestTheWholeAddsUpItsScopes(t *testing.T) {
 	d.Must(all.SetPaused(t.Context(), true))
 	if whole, err := all.Status(t.Context()); err != nil || !whole.Paused {
 		t.Errorf("after pausing all: %+v, %v", whole, err)
+	}
+}
+
+func TestATimeoutThatIsNotAboutPaymentTakesNone(t *testing.T) {
+	d := newDesk(t)
+	d.Action = "confirmed"
+	d.seed("a", 1, "closed", ago+"2 SECOND", ago+"1 SECOND")
+	_, paying := d.Operator.Pay(t.Context(), "a00000", "p1", operator.Details{})
+	_, sharing := d.Operator.PayOrders(t.Context(), "p2", []producer.Share{{Key: "a00000", Amount: "1"}}, operator.Details{})
+	_, rejecting := d.Operator.Reject(t.Context(), "a00000", "p3", operator.Details{})
+	for _, err := range []error{paying, sharing, rejecting} {
+		if !errors.Is(err, timers.ErrInvalid) {
+			t.Errorf("got %v, want a refusal", err)
+		}
 	}
 }
 
