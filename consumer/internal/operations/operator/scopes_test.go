@@ -47,8 +47,8 @@ func TestATimeoutThatIsNotAboutPaymentTakesNone(t *testing.T) {
 	d.Action = "confirmed"
 	d.seed("a", 1, "closed", ago+"2 SECOND", ago+"1 SECOND")
 	_, paying := d.Operator.Pay(t.Context(), "a00000", "p1", operator.Details{})
-	_, sharing := d.Operator.PayOrders(t.Context(), "p2", []producer.Share{{Key: "a00000", Amount: "1"}}, operator.Details{})
-	_, rejecting := d.Operator.Reject(t.Context(), "a00000", "p3", operator.Details{})
+	_, sharing := d.PayOrders(t.Context(), "p2", []producer.Share{{Key: "a00000", Amount: "1"}}, operator.Details{})
+	_, rejecting := d.Reject(t.Context(), "a00000", "p3", operator.Details{})
 	for _, err := range []error{paying, sharing, rejecting} {
 		if !errors.Is(err, timers.ErrInvalid) {
 			t.Errorf("got %v, want a refusal", err)
