@@ -57,15 +57,13 @@ func Lock(ctx context.Context, store timers.Store, key, paymentID string) (*Orde
 	return order, err
 }
 
-// IncludeOthers adds the order's other payments, which Reject and Reverse need to know of.
+// IncludeOthers adds the order's other payments, which Reject and Reverse need to know of before they take one away.
 func (o *Order) IncludeOthers(ctx context.Context, store timers.Store) error {
-	if o.has(func(p timers.Payment) bool { return p.Partial && p.Taken() }) && !o.timerIs(timers.Open...) {
-		// Losing a part changes the payment that completed it. That is rare enough to be worth a gap lock.
-		others, err := store.LockPayments(ctx, o.key)
-		o.include(others...)
-		return err
+	if !o.has(timers.Payment.Taken) {
+		return nil
 	}
-	others, err := store.Payments(ctx, o.key)
+	// A plain read would give the shop's snapshot, which may be old. Losing a payment is rare enough to be worth a gap lock.
+	others, err := store.LockPayments(ctx, o.key)
 	o.include(others...)
 	return err
 }

@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -35,6 +36,9 @@ func (d *Duration) Decode(value string) (err error) {
 	return err
 }
 
+// twoNumbers finds the likes of "1 30m", which would be 130m without its space.
+var twoNumbers = regexp.MustCompile(`\d +\d`)
+
 // ParseDuration reads a span of time as people type it: 90s, 1h 30m, 30M, 7d.
 func ParseDuration(value string) (time.Duration, error) {
 	text := strings.ToLower(strings.ReplaceAll(tidy(value), " ", ""))
@@ -46,7 +50,7 @@ func ParseDuration(value string) (time.Duration, error) {
 	}
 	span, spanErr := time.ParseDuration(text)
 	span += time.Duration(days) * 24 * time.Hour
-	if err != nil || spanErr != nil || span < 0 {
+	if err != nil || spanErr != nil || span < 0 || twoNumbers.MatchString(value) {
 		return 0, fmt.Errorf("%q is not a span of time such as 500ms, 90s, 30m, 1h30m or 7d", tidy(value))
 	}
 	return span, nil

@@ -83,7 +83,20 @@ func (a *app) operateWith(ctx context.Context, given *settings.Settings, work fu
 	if o.Action, err = actionOf(given); err != nil {
 		return err
 	}
+	if hint := a.wrongScopeHint(ctx, o); hint != "" {
+		fmt.Fprintln(a.Err, hint)
+	}
 	return withExitStatus(work(o))
+}
+
+// wrongScopeHint is for a command that has no recipe to tell it the scope, so that the scope may be missing or mistyped.
+func (a *app) wrongScopeHint(ctx context.Context, o *operator.Operator) string {
+	if a.Recipe != "" {
+		return ""
+	}
+	// If the database fails, the command itself will say so.
+	hint, _ := o.WrongScopeHint(ctx)
+	return hint
 }
 
 // operateOnAll runs work on every scope that the settings name. Its operators have no producer, so they cannot change an order.

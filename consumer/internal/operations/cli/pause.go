@@ -28,6 +28,9 @@ func (a *app) setPaused(ctx context.Context, flag jsonFlag, paused bool, done st
 		if err := all.SetPaused(ctx, paused); err != nil {
 			return err
 		}
+		if hint := a.wrongScopeHint(ctx, all[0]); hint != "" {
+			return needsAttention("no running consumer is affected. %s", hint)
+		}
 		if len(all) == 1 {
 			done = operator.WithScope(done, all[0].Scope())
 		}

@@ -83,6 +83,18 @@ func TestACommandIsNotTakenForAnotherScope(t *testing.T) {
 	a.says("cancel 1 --scope=", 1, `the recipe serves "gifts"`)
 }
 
+func TestACommandWithoutARecipeSaysWhenOnlyOtherScopesAreServed(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	s.Serve(withRecipe(s, `scope = "shop"`, "").settings...)
+	onlyTheDSN := adopter{Shop: s, settings: []string{"RECIPE="}}
+	const served = `have a consumer: "shop"`
+	onlyTheDSN.says("pause", attention, served)
+	onlyTheDSN.says("pause --scope shpo", attention, served)
+	onlyTheDSN.says("refunds", 0, served)
+	onlyTheDSN.says("pause --scope shop", 0)
+}
+
 func TestAPrintedCommandNamesItsScope(t *testing.T) {
 	t.Parallel()
 	a := withRecipe(shoptest.New(t), `scope = "gifts"`+"\n"+`deadline = "UNIX_TIMESTAMP(created_at) - 3600"`, "")

@@ -48,6 +48,16 @@ func readConsumers(ctx context.Context, store timers.Store) (consumers, error) {
 	return found, err
 }
 
+// WrongScopeHint names the scopes that have a consumer, if there are some and this one has none. Otherwise it is empty.
+func (o *Operator) WrongScopeHint(ctx context.Context) (string, error) {
+	found, err := readConsumers(ctx, o.store)
+	if err != nil || len(found.otherScopes) == 0 {
+		return "", err
+	}
+	l := o.locale(ctx)
+	return l.say(scopeUnserved, strconv.Quote(o.Scope())) + " " + l.say(otherScopesServed, quoteAll(found.otherScopes)), nil
+}
+
 // noneIsReady reports that no consumer is in a position to close orders on time.
 func (c consumers) noneIsReady() bool { return c.readOnly || len(c.blocked) == c.running }
 

@@ -58,6 +58,7 @@ var (
 		en: "No consumer has sent a heartbeat for this scope. Check that `ordertimeout run` is up and can write to MySQL.",
 		zh: "此作用域没有任何消费者发来心跳。请检查 `ordertimeout run` 是否在运行，且能写入 MySQL。",
 	}
+	scopeUnserved     = phrase{en: "This is about the scope %s, which has no consumer.", zh: "此操作针对作用域 %s，但它没有消费者。"}
 	otherScopesServed = phrase{
 		en: "These scopes have a consumer: %s. To see one of them, use --scope.",
 		zh: "以下作用域有消费者：%s。如需查看，请使用 --scope。",
