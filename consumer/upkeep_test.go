@@ -60,17 +60,31 @@ func TestPruningKeepsWhatIsOpenRecentOrOwed(t *testing.T) {
 	s.Pay("1", "owed", producer.Refund)
 }
 
-func TestPruningKeepsATimerUntilItsMismatchIsDismissed(t *testing.T) {
+func TestPruningKeepsTheDepositOfAnOrderThatHasNoTimerYet(t *testing.T) {
 	t.Parallel()
 	s := shoptest.New(t)
-	s.Checkout([]string{"1", "2", "3"})
+	s.Exec(`INSERT INTO ordertimeout_payments (scope, order_key, payment_id, outcome, reason, partial, awaits, received_at, settled_at)
+		SELECT '', k, id, 'accepted', '', is_part, IF(is_part, 'close', ''), UTC_TIMESTAMP() - INTERVAL 40 DAY, UTC_TIMESTAMP() - INTERVAL 40 DAY
+		FROM (SELECT '1' AS k, 'open' AS id, TRUE AS is_part UNION SELECT '2', 'deposit', TRUE UNION SELECT '2', 'rest', FALSE) p`)
+	pruned, err := s.Store().PrunePayments(t.Context(), 30*24*time.Hour, 10)
+	s.Must(err)
+	equal(t, "the payments that were pruned", pruned, 2)
+	equal(t, "the order whose payment is left", s.Count("SELECT SUM(order_key) FROM ordertimeout_payments"), 1)
+}
+
+func TestPruningKeepsATimerUntilItsMismatchIsDismissedOrWhileItsOrderIsUnpaid(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	s.Checkout([]string{"1", "2", "3", "4"})
+	s.Exec("UPDATE orders SET status = 1 WHERE id IN (1, 2)")
 	s.Exec("UPDATE ordertimeout_timers SET state = 'closed', look_at = UTC_TIMESTAMP() - INTERVAL 31 DAY")
 	s.Must(s.DB.Exec(`INSERT INTO ordertimeout_mismatches (scope, order_key, kind, since, dismissed)
-		VALUES ('', '1', ?, UTC_TIMESTAMP(), FALSE), ('', '2', ?, UTC_TIMESTAMP(), TRUE)`, timers.ClosedButUnpaid, timers.ClosedButUnpaid).Error)
+		VALUES ('', '1', ?, UTC_TIMESTAMP(), FALSE), ('', '2', ?, UTC_TIMESTAMP(), TRUE), ('', '4', ?, UTC_TIMESTAMP(), TRUE)`,
+		timers.ClosedButPaid, timers.ClosedButPaid, timers.ClosedButUnpaid).Error)
 	s.Start(consumer.Config{})
-	testservers.Eventually(t, "the old timers to go", func() bool { return s.Count("SELECT COUNT(*) FROM ordertimeout_timers") < 3 })
-	equal(t, "the keys of the timers that are left", s.Count("SELECT SUM(order_key) FROM ordertimeout_timers"), 1)
-	equal(t, "the keys of the mismatches that are left", s.Count("SELECT SUM(order_key) FROM ordertimeout_mismatches"), 1)
+	testservers.Eventually(t, "the old timers to go", func() bool { return s.Count("SELECT COUNT(*) FROM ordertimeout_timers") < 4 })
+	equal(t, "the keys of the timers that are left", s.Count("SELECT SUM(order_key) FROM ordertimeout_timers"), 1+4)
+	equal(t, "the keys of the mismatches that are left", s.Count("SELECT SUM(order_key) FROM ordertimeout_mismatches"), 1+4)
 }
 
 func TestPruningDoesNotWaitForAnOpenCheckout(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 // their history, and returns how many. It must run in a transaction.
 //
 // A timer stays while its order has a mismatch that nobody has dismissed, since the remedy needs it.
+// It also stays while a closed or paid order is unpaid, or else adopt would close that order again.
 func (s Store) PruneTimers(ctx context.Context, age time.Duration, limit int) (int, error) {
 	states, err := s.prunableStates(ctx)
 	if err != nil {
@@ -21,7 +22,8 @@ func (s Store) PruneTimers(ctx context.Context, age time.Duration, limit int) (i
 	}
 	old := " AND " + inStates(states) + " AND look_at < " + sqltext.FromNow(-age)
 	candidates, err := dbconn.Column[string](ctx, s.Conn, "SELECT order_key FROM ordertimeout_timers t FORCE INDEX (by_look) WHERE "+s.inScope()+old+
-		" AND NOT EXISTS (SELECT 1 FROM ordertimeout_mismatches m WHERE m.scope = t.scope AND m.order_key = t.order_key AND NOT m.dismissed)"+
+		" AND NOT EXISTS (SELECT 1 FROM ordertimeout_mismatches m WHERE m.scope = t.scope AND m.order_key = t.order_key"+
+		" AND (NOT m.dismissed OR m.kind IN "+sqltext.BytesList([]string{string(ClosedButUnpaid), string(PaidButUnpaid)})+"))"+
 		" LIMIT "+sqltext.Int(limit))
 	if err != nil {
 		return 0, err
@@ -59,11 +61,14 @@ func (s Store) prunableStates(ctx context.Context) ([]State, error) {
 
 // PrunePayments deletes up to limit payments that were settled more than age
 // ago and whose timer is gone, and returns how many. A refund that is due stays.
+// So does a part that nothing has completed, since its order may yet get a timer and close.
 func (s Store) PrunePayments(ctx context.Context, age time.Duration, limit int) (int, error) {
 	old := s.inScope() + " AND settled_at < " + sqltext.FromNow(-age) + " AND awaits NOT IN ('check', 'person')"
 	var rows []string
 	query := "SELECT order_key, payment_id FROM ordertimeout_payments p FORCE INDEX (by_settlement) WHERE " + old +
-		" AND NOT EXISTS (SELECT 1 FROM ordertimeout_timers t WHERE t.scope = p.scope AND t.order_key = p.order_key) LIMIT " + sqltext.Int(limit)
+		" AND NOT EXISTS (SELECT 1 FROM ordertimeout_timers t WHERE t.scope = p.scope AND t.order_key = p.order_key)" +
+		" AND (awaits <> 'close' OR EXISTS (SELECT 1 FROM ordertimeout_payments w WHERE w.scope = p.scope AND w.order_key = p.order_key" +
+		" AND NOT w.partial AND w.outcome IN ('accepted', 'untracked'))) LIMIT " + sqltext.Int(limit)
 	err := dbconn.Each(ctx, s.Conn, query, func(row *sql.Rows) error {
 		var key, id string
 		err := row.Scan(&key, &id)
