@@ -45,8 +45,11 @@ func (d *Discoverer) Begin(ctx context.Context) error {
 // resume returns the stored progress, which it makes at the first start.
 func (d *Discoverer) resume(ctx context.Context, store timers.Store) (timers.Discovery, error) {
 	progress, err := store.Discovery(ctx, d.isShadow())
-	if err != nil || !progress.DueFrom.IsZero() {
+	if err != nil {
 		return progress, err
+	}
+	if !progress.DueFrom.IsZero() {
+		return d.bringUpToDate(ctx, store, progress)
 	}
 	dueFrom, err := d.firstDueFrom(ctx, store)
 	if err != nil {
@@ -57,6 +60,24 @@ func (d *Discoverer) resume(ctx context.Context, store timers.Store) (timers.Dis
 	}
 	// Another replica may have been first.
 	return store.Discovery(ctx, d.isShadow())
+}
+
+// bringUpToDate ends the backlog now if the stored end no longer holds. That is so for
+// a future take-over that has been removed or moved, and for a shadow mode of long ago.
+func (d *Discoverer) bringUpToDate(ctx context.Context, store timers.Store, progress timers.Discovery) (timers.Discovery, error) {
+	now, err := store.Now(ctx)
+	if err != nil {
+		return progress, err
+	}
+	takeOverHasChanged := progress.DueFrom.After(now) && progress.DueFrom.After(d.TakeOverFrom)
+	isOldShadow := d.isShadow() && now.Sub(progress.SavedAt) > shadowMemory
+	if !takeOverHasChanged && !isOldShadow {
+		return progress, nil
+	}
+	progress.DueFrom = now
+	// The orders that were passed over are behind the mark.
+	progress.Mark = timers.Mark{}
+	return progress, store.SaveDiscovery(ctx, progress)
 }
 
 // firstDueFrom is the take-over, or else the start of a recent shadow mode, or else now.

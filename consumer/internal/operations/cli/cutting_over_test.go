@@ -52,3 +52,32 @@ func TestTheOldCloserAndOursNeverShareAnOrder(t *testing.T) {
 	a.Await(timers.Ended, "2")
 	a.CheckBooks(5)
 }
+
+func TestDiscoveryTakesNewOrdersOnceAFutureTakeOverIsRemoved(t *testing.T) {
+	t.Parallel()
+	a := shopWithDeadlines(t, sampleshop.IntegerKeys, "DISCOVER=true")
+	tomorrow := time.Now().Add(24 * time.Hour).Format(time.RFC3339)
+	a.Serve(append(a.settings, "TAKE_OVER_FROM="+tomorrow)...).Stop()
+
+	a.Serve(a.settings...)
+	a.dueIn("5", "1")
+	a.Await(timers.Closed, "1")
+}
+
+func TestShadowModeAfterALongBreakDoesNotAdoptWhatFellDueMeanwhile(t *testing.T) {
+	t.Parallel()
+	a := shopWithDeadlines(t, sampleshop.IntegerKeys)
+	a.Must(a.Store().BeginDiscovery(t.Context(), true, time.Now().Add(-90*24*time.Hour)))
+	a.Exec("UPDATE ordertimeout_discovery SET passed_at = due_from")
+	a.dueIn("-86400", "1")
+	shadow := a.Serve(append(a.settings, "SHADOW=true")...)
+	testservers.Eventually(t, "shadow mode to save its progress", func() bool {
+		return a.Count("SELECT COUNT(*) FROM ordertimeout_discovery WHERE passed_at > UTC_TIMESTAMP() - INTERVAL 1 DAY") == 1
+	})
+	shadow.Stop()
+
+	a.Serve(append(a.settings, "DISCOVER=true")...)
+	a.dueIn("3", "2")
+	a.Await(timers.Closed, "2")
+	a.hasTimers(1)
+}
