@@ -63,6 +63,9 @@ func (c *Consumer) CloseDue(ctx context.Context, keys ...string) (map[string]Ord
 		}
 	}
 	if len(due) > 0 {
+		if err := c.learnReceivers(ctx, store); err != nil {
+			return nil, err
+		}
 		c.lookAndWait(ctx, due)
 		found, err = store.Read(ctx, keys...)
 	}
@@ -78,6 +81,15 @@ func (c *Consumer) CloseDue(ctx context.Context, keys ...string) (map[string]Ord
 		orders[timer.Key] = order
 	}
 	return orders, nil
+}
+
+// learnReceivers is for a consumer that is not running, as it has no heartbeat to tell it who takes the events.
+func (c *Consumer) learnReceivers(ctx context.Context, store timers.Store) error {
+	receivers, err := store.Receivers(ctx)
+	if err != nil {
+		return err
+	}
+	return c.events.AlsoWriteFor(receivers)
 }
 
 func (c *Consumer) lookAndWait(ctx context.Context, due []timers.Alarm) {

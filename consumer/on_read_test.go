@@ -45,3 +45,21 @@ func TestAReadClosesWhatIsDueWithNoConsumerRunning(t *testing.T) {
 	_, err := c.CloseDue(t.Context(), shoptest.Keys(0, consumer.MaxReadKeys)...)
 	equal(t, "too many keys are refused", errors.Is(err, producer.ErrInvalid), true)
 }
+
+func TestAReadWritesEventsForTheReceiversOfOtherReplicas(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(t)
+	var events inbox
+	stop := s.Start(consumer.Config{Events: events.config()})
+	testservers.Eventually(t, "a heartbeat", func() bool { return s.Count("SELECT COUNT(*) FROM ordertimeout_consumers") > 0 })
+	stop()
+
+	s.Checkout([]string{"1"}, producer.After(brief))
+	page := s.Consumer(consumer.Config{})
+	testservers.Eventually(t, "the page to close the order", func() bool {
+		orders, err := page.CloseDue(t.Context(), "1")
+		s.Must(err)
+		return orders["1"].State == consumer.Closed
+	})
+	equal(t, "the events that wait", s.Count("SELECT COUNT(*) FROM ordertimeout_events"), 1)
+}
