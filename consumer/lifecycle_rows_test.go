@@ -87,6 +87,9 @@ func (m *model) ShopChangesStatus(t *rapid.T) {
 }
 
 func (m *model) CloserLooks(t *rapid.T) {
+	if m.state == consumer.Held && m.status != sampleshop.Unpaid && m.status != sampleshop.Paid {
+		t.Skip("the money would go to a person, which the model leaves to a test of its own")
+	}
 	m.trade = shop.Trade{
 		Result:    rapid.SampledFrom([]shop.TradeResult{shop.TradeClosed, shop.TradePaid, shop.TradePending, ""}).Draw(t, "gateway"),
 		PaymentID: paymentID(t),

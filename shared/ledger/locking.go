@@ -152,3 +152,21 @@ func RefundClosed(ctx context.Context, store timers.Store, keys []string) error 
 	}
 	return Save(ctx, store, orders...)
 }
+
+// LeaveToPerson records payments, by their Key and ID, that the gateway has for orders which the shop has closed itself.
+// They do not become refunds, because the shop may have refunded them with its own cancel. One that is on record stays as it is.
+func LeaveToPerson(ctx context.Context, store timers.Store, found []timers.Payment) error {
+	for _, payment := range found {
+		order, err := Open(ctx, store, payment.Key, payment.ID)
+		if err != nil {
+			return err
+		}
+		if p := order.find(payment.ID); isNew(p) {
+			flag(p, timers.NotApplied)
+		}
+		if err := Save(ctx, store, order); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -81,6 +81,16 @@ func (t *Timer) endingWith(payments []Payment) Entry {
 	return ending
 }
 
+// LastFoundPayment returns the id of the payment that the gateway last reported for an order, or "".
+func (s Store) LastFoundPayment(ctx context.Context, key string) (string, error) {
+	ids, err := dbconn.Column[string](ctx, s.Conn, "SELECT detail FROM ordertimeout_history FORCE INDEX (by_order) WHERE "+s.byKey(key)+
+		" AND what = "+sqltext.Bytes(string(WasFoundPaid))+" ORDER BY id DESC LIMIT 1")
+	if len(ids) == 0 {
+		return "", err
+	}
+	return ids[0], err
+}
+
 // History returns all that is known to have happened to an order, oldest first.
 func (s Store) History(ctx context.Context, key string) ([]Entry, error) {
 	var entries []Entry

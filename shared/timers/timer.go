@@ -118,6 +118,11 @@ type Alarm struct {
 	In  time.Duration
 }
 
+// IsHeldBecause reports whether the timer is held with this cause, as far as that is stored.
+func (t *Timer) IsHeldBecause(cause string) bool {
+	return t.State == Held && clip(t.Cause) == clip(cause)
+}
+
 // CheckKey refuses what cannot be an order key.
 func CheckKey(key string) error { return checkText("order key", key, MaxKeyBytes) }
 

@@ -23,6 +23,7 @@ type attempt struct {
 	endings    map[ending][]string
 	changed    []*timers.Timer
 	mismatches []timers.Mismatch
+	stranded   []timers.Payment
 	history    []timers.Entry
 	events     []outbox.Event
 
@@ -90,6 +91,9 @@ func (a *attempt) run(ctx context.Context) error {
 		return err
 	}
 	if err := a.tx.timers.refundClosed(ctx, partlyPaid); err != nil {
+		return err
+	}
+	if err := a.tx.timers.leaveToPerson(ctx, a.stranded); err != nil {
 		return err
 	}
 	if err := a.tx.timers.Record(ctx, a.history...); err != nil {

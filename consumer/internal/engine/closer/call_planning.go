@@ -35,6 +35,15 @@ func (a *attempt) callsFirst(ctx context.Context, unpaid []*task) (closing []*ta
 			continue
 		}
 		row := rows[t.key]
+		if rows != nil {
+			held, err := a.holdForEarlierTrade(ctx, t, row)
+			if err != nil {
+				return nil, err
+			}
+			if held {
+				continue
+			}
+		}
 		// If the gateway has said that it holds money, it is asked again even if the row says that no trade was opened.
 		tradeIsClosed := a.Gateway.Gateway == nil || row.NeverOpened && t.timer.State != timers.Held
 		answered := t.hasAnswer() && t.answer.row == row

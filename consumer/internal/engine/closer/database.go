@@ -39,6 +39,8 @@ type timerStore interface {
 	AddMismatches(ctx context.Context, found ...timers.Mismatch) ([]timers.Mismatch, error)
 	AwaitingClose(ctx context.Context, keys []string) ([]string, error)
 	refundClosed(ctx context.Context, keys []string) error
+	leaveToPerson(ctx context.Context, found []timers.Payment) error
+	LastFoundPayment(ctx context.Context, key string) (string, error)
 	LetsClose(ctx context.Context, timer *timers.Timer, paymentID string) (bool, error)
 	FarthestLook(ctx context.Context) (time.Time, error)
 	TakeTurn(ctx context.Context) error

@@ -33,6 +33,9 @@ func (a *attempt) decide(ctx context.Context, due []*task) (closing []*task, err
 	for _, t := range asking {
 		t.result.Status = statuses[t.key]
 	}
+	if err := a.noteStrandedMoney(ctx, asking); err != nil {
+		return nil, err
+	}
 	deadlines, err := a.readDeadlines(ctx, asking)
 	if err != nil {
 		return nil, err

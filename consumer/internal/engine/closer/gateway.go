@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ordertimeout/ordertimeout/consumer/shop"
-	"github.com/ordertimeout/ordertimeout/shared/outbox"
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
@@ -70,11 +69,8 @@ func (a *attempt) takeGatewayAnswer(ctx context.Context, t *task) (tradeIsClosed
 		a.afterPending(t)
 		return false, nil
 	case answer.trade.Result == shop.TradePaid:
-		letsClose, err := a.tx.timers.LetsClose(ctx, t.timer, answer.trade.PaymentID)
-		if !letsClose {
-			a.holdForPayment(t)
-		}
-		return letsClose, err
+		held, err := a.holdForPayment(ctx, t, answer.trade.PaymentID, answer.row)
+		return !held, err
 	default:
 		return true, nil
 	}
@@ -115,21 +111,6 @@ func (a *attempt) afterPending(t *task) {
 		t.timer.Asks = 1
 		a.putOff(t, causeLongPending, longPendingDelay(pendingFor, a.RetryDelay))
 	}
-}
-
-func (a *attempt) holdForPayment(t *task) {
-	paymentID := t.answer.trade.PaymentID
-	if t.timer.State != timers.Held {
-		t.timer.Asks = 0
-		a.note(t, timers.WasFoundPaid, paymentID)
-	}
-	a.move(t, timers.Hold)
-	t.timer.Cause = "the gateway has payment " + paymentID + ", which the shop has yet to pass to Pay"
-	if event := a.emit(t, outbox.PaymentFound, ""); event != nil {
-		event.PaymentID = paymentID
-	}
-	t.timer.Asks++
-	a.retellLater(t)
 }
 
 func (a *attempt) retellLater(t *task) {

@@ -71,6 +71,10 @@ func (m mysqlTimers) refundClosed(ctx context.Context, keys []string) error {
 	return ledger.RefundClosed(ctx, m.Store, keys)
 }
 
+func (m mysqlTimers) leaveToPerson(ctx context.Context, found []timers.Payment) error {
+	return ledger.LeaveToPerson(ctx, m.Store, found)
+}
+
 func (m mysqlDatabase) isUp(ctx context.Context) bool {
 	_, err := dbconn.Exec(ctx, dbconn.Of(m.db), "DO 0")
 	return err == nil

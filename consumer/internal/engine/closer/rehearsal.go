@@ -111,6 +111,8 @@ func (dueTimers) Record(context.Context, ...timers.Entry) error                 
 func (dueTimers) AwaitingClose(context.Context, []string) ([]string, error)           { return nil, nil }
 func (dueTimers) refundClosed(context.Context, []string) error                        { return nil }
 func (dueTimers) LetsClose(context.Context, *timers.Timer, string) (bool, error)      { return false, nil }
+func (dueTimers) leaveToPerson(context.Context, []timers.Payment) error               { return nil }
+func (dueTimers) LastFoundPayment(context.Context, string) (string, error)            { return "", nil }
 func (dueTimers) FarthestLook(context.Context) (time.Time, error)                     { return time.Time{}, nil }
 func (dueTimers) TakeTurn(context.Context) error                                      { return nil }
 
