@@ -8,7 +8,7 @@ require (
 	github.com/cenkalti/backoff/v7 v7.1.5
 	github.com/chromedp/cdproto v0.162.8
 	github.com/chromedp/chromedp v0.25.0
-	github.com/danielgtaylor/huma/v2 v2.41.0
+	github.com/danielgtaylor/huma/v2 v2.42.0
 	github.com/go-logr/logr v1.4.4
 	github.com/go-sql-driver/mysql v1.11.0
 	github.com/kelseyhightower/envconfig v1.4.0
