@@ -9,12 +9,14 @@ import (
 	"github.com/ordertimeout/ordertimeout/shared/timers"
 )
 
-// This file keeps track of a payment that the gateway has and the shop has not reported, however the order's row changes.
+// This file is about a payment that the gateway has received and the shop has not reported.
+// We must not forget that payment, even if the shop changes the order's row.
 
 // earlierTrade stands for a trade that the order's row no longer names.
 var earlierTrade = shop.OrderTrade{Reference: "an earlier trade"}
 
-// heldCause names the trade too, so that a later look can tell whether the row still names the same one.
+// heldCause is the cause that is stored with a held timer. It includes the trade,
+// so that the next look can tell whether the order's row now has a different trade.
 func heldCause(paymentID string, trade shop.OrderTrade) string {
 	if name := strings.TrimSpace(trade.Provider + " " + trade.Reference); name != "" {
 		paymentID += " (" + name + ")"
@@ -22,7 +24,8 @@ func heldCause(paymentID string, trade shop.OrderTrade) string {
 	return "the gateway has payment " + paymentID + ", which the shop has yet to pass to Pay"
 }
 
-// holdForPayment holds the order and tells the shop, unless the payment is no reason to keep it open. It reports whether it did.
+// holdForPayment keeps the order open, tells the shop about the payment, and returns true.
+// It returns false if the order may close in spite of the payment, for example because that is already a refund.
 func (a *attempt) holdForPayment(ctx context.Context, t *task, paymentID string, trade shop.OrderTrade) (bool, error) {
 	letsClose, err := a.tx.timers.LetsClose(ctx, t.timer, paymentID)
 	if err != nil || letsClose {
@@ -62,8 +65,9 @@ func (a *attempt) foundPayment(ctx context.Context, t *task) (string, error) {
 	}
 }
 
-// holdForEarlierTrade reports whether it has held the order for money in a trade that the row no longer names.
-// A buyer who sees the order still unpaid opens a new trade, and the gateway would close that one without a word.
+// holdForEarlierTrade holds the order if the gateway found a payment and the row now has a different trade.
+// It returns true if it did. A buyer who has paid, but still sees an unpaid order, may open a new trade.
+// If we asked only about that trade, the gateway would answer "closed", and we would close a paid order.
 func (a *attempt) holdForEarlierTrade(ctx context.Context, t *task, row shop.OrderTrade) (bool, error) {
 	if t.answeredPaid() && t.answer.row == row {
 		return false, nil
@@ -75,11 +79,12 @@ func (a *attempt) holdForEarlierTrade(ctx context.Context, t *task, row shop.Ord
 	return a.holdForPayment(ctx, t, paymentID, earlierTrade)
 }
 
-// noteStrandedMoney finds the money of orders that the shop has closed or deleted itself, since their timers end now.
+// noteStrandedMoney collects the found payments of orders that the shop has closed or deleted itself.
+// Their timers end now, so a person must decide about these payments.
 func (a *attempt) noteStrandedMoney(ctx context.Context, tasks []*task) error {
 	teller, canTell := a.Shop.(shop.PaidTeller)
 	for _, t := range tasks {
-		// A shop that cannot tell paid from closed has most likely taken the payment.
+		// Without order.paid, a paid order is also Settled. Then the shop has probably taken the payment.
 		isClosed := t.result.Status == shop.Settled && canTell && teller.TellsPaid()
 		if !isClosed && t.result.Status != shop.Gone {
 			continue
